@@ -1,0 +1,1 @@
+"""One protocol a module. What they share is in `controller` and `axis`."""
