@@ -33,6 +33,7 @@ class Reason(str, Enum):
     BEYOND_LOWER_LIMIT = "beyond_lower_limit", "Focus lies beyond the lower end of travel."
     BEYOND_UPPER_LIMIT = "beyond_upper_limit", "Focus lies beyond the upper end of travel."
     UNCONFIRMED = "unconfirmed", "The frames do not pin down one peak to within the tolerance."
+    MISSED_PEAK = "missed_peak", "The strategy's answer is too far from the peak that frames show."
     TIMED_OUT = "timed_out", "The time budget ran out before a lock."
     CANCELLED = "cancelled", "The run was cancelled, and the motor stopped."
 
@@ -57,6 +58,7 @@ class FocusResult:
 
     `uncertainty` is one standard deviation of the distance from best focus, in axis units.
     `stage_s` totals "move", "capture", "inference" and "compute", the last move included.
+    `answer` is where a paper's strategy ended, before the final check.
     """
 
     locked: bool
@@ -70,6 +72,7 @@ class FocusResult:
     moves: int
     inferences: int
     stage_s: Mapping[str, float]
+    answer: float | None = None
     tolerance: float | None = None
     depth_of_field: float | None = None
     blur_per_unit: float | None = None

@@ -62,7 +62,7 @@ def sea(rng: np.random.Generator, shape: Shape) -> np.ndarray:
 
 
 def texture(rng: np.random.Generator, shape: Shape) -> np.ndarray:
-    """Overlapping discs, boxes and lines of all sizes, with grain: the statistics of most scenes."""
+    """Overlapping discs, boxes and lines of all sizes, with grain, as in most scenes."""
     canvas = np.full(shape, rng.integers(60, 200), np.uint8)
     count = int(10 ** rng.uniform(1.7, 3.2))
     sizes = np.sort(3 / np.sqrt(rng.uniform(0.001, 1, count)))[::-1] * rng.uniform(0.7, 2.5)

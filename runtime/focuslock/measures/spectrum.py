@@ -1,0 +1,100 @@
+"""A frame's power in half-octave bands of spatial frequency: what defocus acts on."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+TOP_FREQUENCY = 0.354  # cycles per pixel
+CORNER_FREQUENCY = 0.5  # past this, nearly all the power is noise
+BAND_RATIO = 2**0.5
+LOWEST_CYCLES, LEAST_WIDTH = 1.2, 1.2  # cycles per frame
+SECTORS = 4  # directions, 45 degrees apart
+TAPER = 0.2  # share of each side that fades out; the rest counts evenly, as it does in SMSG
+NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Bands:
+    """How frames of one size are cut into bands. `terms` counts Fourier terms [band, sector]."""
+
+    frequency: np.ndarray
+    terms: np.ndarray
+    window: np.ndarray
+    padded: tuple[int, int]
+    run_starts: np.ndarray
+    run_labels: np.ndarray
+    corner_terms: int
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """Mean power per term [band, sector], and the noise floor, in squared pixel values."""
+
+    bands: Bands
+    power: np.ndarray
+    noise: float
+    brightness: float
+
+
+def spectrum(grey: np.ndarray) -> Spectrum:
+    bands = _bands(grey.shape)
+    brightness = cv2.mean(grey)[0]
+    faded = np.zeros(bands.padded, np.float32)
+    inner = faded[: grey.shape[0], : grey.shape[1]]
+    np.subtract(grey, np.float32(brightness), out=inner)
+    inner *= bands.window
+    terms = cv2.dft(faded, dst=faded).ravel()
+    runs = np.add.reduceat(np.square(terms, out=terms), bands.run_starts)
+    sums = np.bincount(bands.run_labels, runs, bands.terms.size + 2)
+    power = sums[:-2].reshape(bands.terms.shape) / np.maximum(bands.terms, 1)
+    return Spectrum(bands, power, sums[-2] / bands.corner_terms, brightness)
+
+
+def without_hot_pixels(grey: np.ndarray) -> np.ndarray:
+    """Flatten pixels that stand alone far above their neighbours: no lens draws one."""
+    highest = cv2.dilate(grey, NEIGHBOURS)
+    spread = cv2.subtract(highest, cv2.erode(grey, NEIGHBOURS))
+    hot = cv2.compare(grey, cv2.addWeighted(highest, 1, spread, 5, 0), cv2.CMP_GT)
+    return cv2.copyTo(highest, hot, grey.copy())
+
+
+@lru_cache(maxsize=4)
+def _bands(shape: tuple[int, int]) -> Bands:
+    height, width = (2 * cv2.getOptimalDFTSize((side + 1) // 2) for side in shape)
+    # OpenCV packs a real transform: columns pair up as real and imaginary parts, except the
+    # first and last, whose rows do.
+    across = ((np.arange(width, dtype=np.float32) + 1) // 2) / width
+    down = np.repeat(np.fft.fftfreq(height).astype(np.float32)[:, None], width, axis=1)
+    down[:, [0, -1]] = ((np.arange(height)[:, None] + 1) // 2) / height
+    radius = np.hypot(down, across)
+    edges = [TOP_FREQUENCY]
+    while (edge := min(edges[0] / BAND_RATIO, edges[0] - LEAST_WIDTH / min(shape))) * min(
+        shape
+    ) >= LOWEST_CYCLES:
+        edges.insert(0, edge)
+    count = len(edges) - 1
+    band = np.searchsorted(np.array(edges, np.float32), radius) - 1
+    sector = np.rint(np.arctan2(down, across) * (SECTORS / np.pi)).astype(np.int16) % SECTORS
+    corner = count * SECTORS
+    labels = np.where((band >= 0) & (band < count), band * SECTORS + sector, corner + 1)
+    labels[radius > CORNER_FREQUENCY] = corner
+    flat = labels.ravel()
+    starts = np.flatnonzero(np.diff(flat, prepend=-1))
+    terms = np.bincount(flat[starts], np.diff(starts, append=flat.size), corner + 2)
+    window = np.outer(*map(_taper, shape))
+    return Bands(
+        frequency=np.sqrt(np.multiply(edges[1:], edges[:-1])),
+        terms=terms[:corner].reshape(count, SECTORS),
+        window=window / np.float32(np.sqrt(np.square(window).sum() / 2)),
+        padded=(height, width),
+        run_starts=starts,
+        run_labels=flat[starts],
+        corner_terms=int(terms[corner]),
+    )
+
+
+def _taper(size: int) -> np.ndarray:
+    edge = (size / 2 - np.abs(np.arange(size) - (size - 1) / 2)) / (TAPER * size)
+    return np.sin(np.pi / 2 * np.minimum(edge, 1)).astype(np.float32) ** 2
