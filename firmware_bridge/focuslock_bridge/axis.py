@@ -356,11 +356,11 @@ def check_travel(
 ) -> tuple[float, float]:
     """Return the limits in controller units, or raise `ValueError` if it cannot drive them."""
     if channel not in kind.channels:
-        raise ValueError(f"{kind.name} has no channel {channel!r}: use {', '.join(kind.channels)}")
+        raise ValueError(f"channel: {kind.name} has {', '.join(kind.channels)}, not {channel!r}")
     low, high = sorted(limit * scale for limit in limits)
     if not (limits[0] < limits[1] and kind.span[0] <= low < high <= kind.span[1]):
         raise ValueError(
-            f"limits x scale is {low:g} to {high:g} {kind.unit}, but {kind.name} needs a rising "
+            f"limits: they span {low:g} to {high:g} {kind.unit}, but {kind.name} needs a rising "
             f"range within {kind.span[0]:g} to {kind.span[1]:g}"
         )
     return low, high

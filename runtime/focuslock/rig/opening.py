@@ -1,0 +1,161 @@
+"""From a checked config to open devices. Nothing here moves or homes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from focuslock.devices import Axis, Camera
+from focuslock.errors import InputError
+from focuslock.inference import DefocusModel, load_defocus_model
+from focuslock.inference.backends import SHIPPED
+from focuslock.rig.camera import RigCamera, open_camera
+from focuslock.rig.chart import Chart
+from focuslock.rig.config import RigConfig
+from focuslock.rig.device_config import AxisConfig
+from focuslock.rig.plugins import LimitedAxis, open_plugin
+from focuslock.rig.rig import Rig
+from focuslock.rig.temperature import Thermometer, read_kernel_sensor
+from focuslock_bridge import Controller, SerialAxis, open_controller
+
+if TYPE_CHECKING:
+    from focuslock.sim import SimRig
+
+
+class Devices:
+    """Opens each of a rig's devices once, when asked, to be closed with `stack`.
+
+    An `index` of 0 is [camera] or [axis], and 1 is their oblique counterpart.
+    """
+
+    def __init__(self, config: RigConfig, stack: ExitStack) -> None:
+        self.config, self._stack, self._folder = config, stack, config.path.parent
+        self._controllers: dict[Path, Controller] = {}
+        self._axes: dict[int, Any] = {}
+
+    @cached_property
+    def simulation(self) -> "tuple[SimRig, ...]":
+        if not self.config.simulated:
+            return ()
+        from focuslock.rig.simulation import simulate
+
+        return simulate(self.config)
+
+    def controller(self, config: AxisConfig) -> Controller:
+        port = str(config.port)
+        if (key := Path(port).resolve()) not in self._controllers:
+            link = open_controller(config.driver, port, baud=config.baud, dtr=config.dtr)
+            self._controllers[key] = self._stack.enter_context(link)
+        return self._controllers[key]
+
+    def axis(self, index: int) -> Axis:
+        axis, config = self._bare_axis(index), self.config.axes[index]
+        return axis if config.port else LimitedAxis(axis, config)
+
+    def camera(self, index: int, stack: ExitStack) -> Camera:
+        config = self.config.cameras[index]
+        if config.driver != "sim":
+            return open_camera(config, self._folder, stack)
+        if self.config.axes[index].driver == "sim":
+            return self.simulation[index].camera
+        from focuslock.rig.simulation import FollowingCamera
+
+        return FollowingCamera(self.simulation[index], self.axis(index))
+
+    def chart(self) -> Chart | None:
+        if self.config.chart is None:
+            return None
+        if not hasattr(switch := self._main_controller(), "command"):
+            raise InputError(f"chart: the driver {self.config.axis.driver} lacks command(text)")
+        return Chart(self.config.chart, switch.command)
+
+    def thermometer(self) -> Thermometer | None:
+        config = self.config.temperature
+        if config is None:
+            return None
+        if config.driver == "sim":
+            return Thermometer(lambda: self.simulation[0].thermal.read())
+        if config.driver == "controller":
+            return Thermometer(self._main_controller().temperature_c)
+        if config.is_plugin:
+            return Thermometer(open_plugin(config, self._folder, ("read",), self._stack).read)
+        return Thermometer(partial(read_kernel_sensor, config))
+
+    def model(self) -> DefocusModel | None:
+        if (config := self.config.model) is None:
+            return None
+        path = self._folder / Path(config.path).expanduser()
+        named = config.path if config.path in SHIPPED else path
+        return load_defocus_model(named, config.backend, config.cores)
+
+    def _main_controller(self) -> Any:
+        if self.config.axis.port:
+            return self.controller(self.config.axis)
+        axis = self._bare_axis(0)
+        return axis.controller if isinstance(axis, SerialAxis) else axis
+
+    def _bare_axis(self, index: int) -> Any:
+        if index not in self._axes:
+            self._axes[index] = self._open_axis(index, self.config.axes[index])
+        return self._axes[index]
+
+    def _open_axis(self, index: int, config: AxisConfig) -> Any:
+        if config.is_plugin:
+            return open_plugin(config, self._folder, ("position", "move_to"), self._stack)
+        if config.driver != "sim":
+            return SerialAxis(
+                self.controller(config),
+                config.limits,
+                channel=config.motor,
+                scale=config.controller_per_unit,
+                speed=config.speed,
+                step=config.step,
+                settle_s=config.settle_s,
+                home_command=config.home_command,
+            )
+        if self.config.sim and self.config.sim.controller:
+            from focuslock.sim.wired import wired
+
+            link = wired(self.simulation[index], self.config.sim.controller)
+            return self._stack.enter_context(link)
+        return self.simulation[index].axis
+
+
+@contextmanager
+def open_rig(
+    config: RigConfig,
+    *,
+    share_camera: bool = False,
+    camera: Camera | None = None,
+    oblique_camera: Camera | None = None,
+) -> Iterator[Rig]:
+    """Open the rig's devices, and close them afterwards.
+
+    With `share_camera`, cameras are open only during a run. A `camera` of the caller's own takes
+    the place of the configured one, and is never closed.
+    """
+    with ExitStack() as stack:
+        devices = Devices(config, stack)
+        model = devices.model()
+        axes = tuple(devices.axis(index) for index in range(len(config.axes)))
+        cameras = []
+        for index, own in enumerate((camera, oblique_camera)[: len(axes)]):
+            opener = partial(devices.camera, index) if own is None else _giving(own)
+            cameras.append(RigCamera(opener, share_camera))
+            stack.callback(cameras[-1].close)
+            if not share_camera:
+                cameras[-1].open()
+        chart, thermometer = devices.chart(), devices.thermometer()
+        yield Rig(config, tuple(cameras), axes, chart, thermometer, model, devices.simulation)
+
+
+def switch_chart_out(config: RigConfig) -> None:
+    """Open the controller alone, and switch the chart out, if the rig has one."""
+    with ExitStack() as stack:
+        if chart := Devices(config, stack).chart():
+            chart.switch_out()
+
+
+def _giving(camera: Camera) -> Callable[[ExitStack], Camera]:
+    return lambda stack: camera

@@ -1,0 +1,61 @@
+"""Configs for tests, and emulated hardware for them to name."""
+
+from contextlib import contextmanager
+
+from focuslock.rig import load_config
+from focuslock_bridge.emulators import serve_on_pty
+from tests.bridge.bench import emulator_at, scale_of
+
+SIM = """
+[camera]
+driver = "sim"
+[axis]
+driver = "sim"
+limits = [0, 512]
+tolerance = 2
+"""
+
+GRBL = """
+[camera]
+driver = "v4l2"
+device = "/dev/video0"
+[axis]
+driver = "grbl"
+port = "/dev/ttyUSB0"
+limits = [-10, -1]
+"""
+
+
+def write(folder, text):
+    path = folder / "rig.toml"
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def config_of(folder, text):
+    return load_config(write(folder, text))
+
+
+@contextmanager
+def emulated(kind, start=100.0):
+    """Yield an emulator, and a config that drives it under a simulated camera; [axis] is last."""
+    emulator = emulator_at(kind, start)
+    for motor in emulator.motors.values():
+        motor.speed = 10_000 * abs(scale_of(kind))
+    with serve_on_pty(emulator) as port:
+        yield (
+            emulator,
+            f"""
+[sim]
+focus = 300
+[camera]
+driver = "sim"
+[axis]
+driver = "{kind}"
+port = "{port}"
+units = "unit"
+scale = {scale_of(kind)}
+limits = [0, 512]
+tolerance = 2
+""",
+        )
