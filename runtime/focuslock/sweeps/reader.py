@@ -100,6 +100,8 @@ def open_sweep(path: str | os.PathLike[str]) -> Sweep:
         slots, source = _found(folder, in_order(media), by_name=not entries)
         if table_path:
             slots, source = _placed(table_path, slots, entries), table.NAME
+    if table_path and len(slots) < (planned := recorded.get("planned_frames", 0)):
+        log.warning("%s holds %d of the %d frames planned", folder, len(slots), planned)
     return Sweep(path, slots, source, recorded)
 
 
