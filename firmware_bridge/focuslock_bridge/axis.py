@@ -62,6 +62,7 @@ class SerialAxis:
         self._clock = controller.clock
         self._move: _Move | None = None
         self._settled_at_s = 0.0
+        self._stopped = False
         self._rest: float | None = None
         self._low, self._high = check_travel(type(controller), self.channel, limits, scale)
         with controller.lock:
@@ -136,6 +137,7 @@ class SerialAxis:
 
     def stop(self) -> None:
         """Halt a move or a homing run, and return once the motor is at rest."""
+        self._stopped = True
         if self._move is not None or self.controller.homing:
             self.controller.interrupt()
         with self.controller.lock:
@@ -158,7 +160,7 @@ class SerialAxis:
             if self.controller.can_home:
                 self.controller.doubts[self.channel] = Doubt("homing did not finish")
                 self._rest = None
-            self.controller.homing = True
+            self.controller.homing, self._stopped = True, False
             try:
                 self.controller.home(self.channel, self._home_command)
             except KeyboardInterrupt:
@@ -166,6 +168,8 @@ class SerialAxis:
                 raise
             finally:
                 self.controller.homing = False
+            if self._stopped:  # Marlin takes wherever it was stopped for home
+                self._require_known()
             self._believe(self._await_rest())
 
     def verify(self) -> None:

@@ -19,7 +19,6 @@ BOOT_S = 6.0
 HOMING_S = 120.0
 COMMAND_S = 30.0
 ATTEMPTS = 5
-MAX_UNREAD_LINES = 4096
 
 T = TypeVar("T")
 
@@ -222,7 +221,8 @@ class Controller(ABC):
 
     def request(self, data: bytes, timeout_s: float = REPLY_S) -> Iterator[str]:
         """Send `data`, and return the lines that follow it. Earlier ones are only noticed."""
-        for _ in range(MAX_UNREAD_LINES):
+        deadline_s = self.clock.monotonic() + REPLY_S
+        while self.clock.monotonic() < deadline_s:
             while self._unread:
                 self.notice(self._unread.popleft())
             if not self._receive(wait=False):

@@ -2,12 +2,12 @@
 
 An `ok` proves little here: unknown commands earn one too, and `M114` reports the target of a move
 still under way. So lines go in batches, numbered and checksummed, and each batch ends by echoing a
-token. Marlin takes no line after a missing one, so the token proves that all before it ran.
+token. Marlin takes no line after a missing one, so the token proves that all before it ran,
+and a controller that has been reset meanwhile makes no move.
 """
 
 import re
 from functools import reduce
-from itertools import count
 from operator import xor
 from statistics import median
 
@@ -16,7 +16,8 @@ from focuslock_bridge.errors import NoReply, Refused
 
 BUSY_S = 3.0  # Marlin says "busy" every 2 s while a command blocks
 NUMBER = r"-?\d{1,9}(?:\.\d{1,6})?"
-LINE_NUMBERS = 30_000
+LINE_NUMBERS = 1_000_000
+LINE_BYTES = 96
 
 
 def numbered(number: int, command: str) -> bytes:
@@ -42,7 +43,7 @@ class Marlin(Controller):
     blind_while_moving = True
 
     def prepare(self) -> None:
-        self._batches = count()
+        self._next_number = 1
         self._step_mm: dict[str, float] = {}
         self._offset_mm: dict[str, float] = {}
         self._blocked = False
@@ -53,8 +54,9 @@ class Marlin(Controller):
         super().notice(line)
 
     def synchronise(self) -> None:
-        self.write(b"*\n")  # a half-received line now fails its checksum
-        self._batch("M84 S0")  # or the motors are released, and can slip, after 120 s idle
+        self.write(b"\b" * LINE_BYTES + b"*\n")  # rub out a half-received line
+        # Without M84 the motors are released, and can slip, after 120 s idle.
+        self._batch("M84 S0", renumber=True)
 
     def describe(self, channel: str) -> Drive:
         steps_per_mm, speed, acceleration = self.agreed(lambda: self._settings(channel))
@@ -132,12 +134,20 @@ class Marlin(Controller):
             self._blocked = False
 
     def _batch(
-        self, *commands: str, timeout_s: float = REPLY_S, limit_s: float = COMMAND_S
+        self,
+        *commands: str,
+        timeout_s: float = REPLY_S,
+        limit_s: float = COMMAND_S,
+        renumber: bool = False,
     ) -> list[str]:
         """Run commands, and return their output. "Busy" lines extend the wait, up to `limit_s`."""
-        first = next(self._batches) * 8 % LINE_NUMBERS
+        first, batch = self._next_number, list(commands)
+        if renumber or first > LINE_NUMBERS:
+            first = first % LINE_NUMBERS + 1
+            batch.insert(0, f"M110 N{first}")
         token = f"done{first}."
-        batch = [f"M110 N{first}", *commands, f"M118 {token}"]
+        batch.append(f"M118 {token}")
+        self._next_number = first + len(batch)
         deadline_s = self.clock.monotonic() + limit_s
         data = b"".join(numbered(first + index, line) for index, line in enumerate(batch))
         lines, output = self.request(data, timeout_s), []

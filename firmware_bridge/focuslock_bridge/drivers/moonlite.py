@@ -1,6 +1,8 @@
 """Moonlite focusers and their clones, in steps. They have no limits, homing or errors."""
 
 import re
+from collections import deque
+from contextlib import suppress
 
 from focuslock_bridge.controller import Controller, Drive, Reading
 from focuslock_bridge.errors import NoReply, Refused
@@ -29,11 +31,9 @@ class Moonlite(Controller):
         # Replies carry no names, so the only way to be past the late ones is to wait for quiet.
         # A colon starts a command afresh; ":-#" keeps the focuser from moving by itself.
         self.ask(b":-#:GI#", BYTE)
-        try:
-            for _ in self.lines(QUIET_S):
-                pass
-        except NoReply:
-            self.forget_partial_line()
+        with suppress(NoReply):
+            deque(self.lines(QUIET_S), maxlen=0)
+        self.forget_partial_line()
 
     def describe(self, channel: str) -> Drive:
         delay = self.agreed(lambda: self._get(channel, "GD", BYTE))

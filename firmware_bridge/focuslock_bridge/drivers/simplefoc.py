@@ -64,12 +64,12 @@ class SimpleFoc(Controller):
     def send_command(self, text: str) -> None:
         if len(text) >= MAX_COMMAND_BYTES:
             raise Refused(f"{self.label} drops commands of {MAX_COMMAND_BYTES} bytes: {text!r}")
-        self.ask(f"{text}\n#5\n".encode("ascii"), "#5", COMMAND_S / ATTEMPTS)
+        self.ask(f"{text}\n#5\n".encode("ascii"), ".*#5", COMMAND_S / ATTEMPTS)
 
     def home(self, channel: str, command: str | None) -> None:
-        request = f"{command or 'H'}\n".encode("ascii")
+        request = f"{command or 'HOME'}\n".encode("ascii")
         try:
-            self.attempt(lambda: self.ask(request, "homing"))
+            self.attempt(lambda: self.ask(request, ".started"))
         except NoReply:
             raise Refused(f"{self.label} cannot home without the focuslock sketch") from None
         outcome = next(line for line in self.lines(HOMING_S) if line.startswith("home "))
@@ -89,7 +89,9 @@ class SimpleFoc(Controller):
     def _set_target(self, channel: str, target: float) -> None:
         """The motor sets out for a misheard target at once, so correct it without delay."""
         for _ in range(ATTEMPTS):
-            echo = self.ask(f"{channel}{target:.5f}\n".encode(), rf"{channel}(limit|{NUMBER})")[1]
-            if echo != "limit" and math.isclose(float(echo), target, rel_tol=1e-6, abs_tol=2e-5):
+            echo = self.ask(
+                f"{channel}{target:.5f}\n".encode(), rf"{channel}(limit|.?err|{NUMBER})"
+            )[1]
+            if echo[-1].isdigit() and math.isclose(float(echo), target, rel_tol=1e-6, abs_tol=2e-5):
                 return
         raise Refused(f"{self.label} refused the target {target:g} rad; check the sketch's limits")

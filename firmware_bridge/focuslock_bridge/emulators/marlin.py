@@ -55,6 +55,9 @@ class MarlinEmulator(Emulator):
     def receive(self, byte: int) -> None:
         if self._halted:
             return
+        if byte == ord("\b"):
+            self._line = self._line[:-1]
+            return
         if byte not in b"\r\n":
             self._line = (self._line + bytes([byte]))[:LINE_BYTES]
             return

@@ -9,12 +9,14 @@ from focuslock_bridge.emulators.base import Emulator
 BUFFER_BYTES = 20
 MACHINE = 3
 RINGING_HZ = 40.0
+SKETCH_ALLOWS = re.compile(r"-?[0-9]+\.[0-9]{5}|MG[056]|LV|C|E")
 
 
 class SimpleFocEmulator(Emulator):
     """`ringing_rad` makes the shaft oscillate for `ringing_s` after it reaches a target.
 
-    `limits` are the sketch's own. A reset leaves the motor off until it is homed.
+    `limits` are the sketch's own. A reset leaves the motor off until it is homed. With
+    `stock`, every command reaches the library, without the sketch's checks.
     """
 
     channels = ("M", "N")
@@ -22,7 +24,8 @@ class SimpleFocEmulator(Emulator):
     speed = 5.0
     banner = b"focuslock sketch 1\r\n"
 
-    def __init__(self, clock: Clock = WALL_CLOCK) -> None:
+    def __init__(self, clock: Clock = WALL_CLOCK, *, stock: bool = False) -> None:
+        self.stock = stock
         self.mode = "angle"
         self.limits = (-math.inf, math.inf)
         self.ringing_rad, self.ringing_s = 0.0, 0.05
@@ -66,13 +69,16 @@ class SimpleFocEmulator(Emulator):
             self._reply("#", "Decimal:", str(self._decimals))
         elif name == "?":
             self.say("M:focus\r\n")
-        elif name == "H":
+        elif command == "HOME":
             self._homing = True
             for motor in self.motors.values():
                 motor.go(-motor.origin, delay_s=0.05)
-            self.say("homing\r\n")
+            self.say("Hstarted\r\n")
         elif name in ("L", "C"):
             self.note_command(command)
+            self._reply(name, "", str(int(setting == 1)))
+        elif name in self.channels and not (self.stock or SKETCH_ALLOWS.fullmatch(rest)):
+            self._reply(name, "", "err")
         elif name in self.channels:
             self._motor_command(name, rest)
 
