@@ -58,6 +58,8 @@ def open_model(name_or_path: str | Path, backend: str = "auto", cores: str = "au
 
     if backend not in BACKENDS:
         raise InputError(f"unknown back end {backend!r}: choose from {', '.join(BACKENDS)}")
+    if cores not in npu.CORE_MASKS:
+        raise InputError(f"unknown NPU cores {cores!r}: choose from {', '.join(npu.CORE_MASKS)}")
     path = model_path(name_or_path)
     manifest = read_manifest(path)
     if backend == "rknn":

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from focuslock.errors import FrameError, InputError
+from focuslock.errors import FrameError
 
 if TYPE_CHECKING:
     from focuslock.inference.manifest import NpuBuild
@@ -41,15 +41,12 @@ def agrees(output: np.ndarray, answer: Sequence[float]) -> bool:
 
 @contextmanager
 def _logging_kept() -> Iterator[None]:
-    """The library renames logging's levels on import, which breaks `setLevel("INFO")`."""
-    tables: list[dict] = [logging._levelToName, logging._nameToLevel]
-    copies = [dict(table) for table in tables]
+    """The library replaces logging's level names on import, which breaks `setLevel("INFO")`."""
+    tables = dict(logging._levelToName), dict(logging._nameToLevel)
     try:
         yield
     finally:
-        for table, copy in zip(tables, copies, strict=True):
-            table.clear()
-            table.update(copy)
+        logging._levelToName, logging._nameToLevel = tables
 
 
 class NpuSession:
@@ -58,8 +55,6 @@ class NpuSession:
     def __init__(
         self, model: Path, input_shape: tuple[int, ...], build: "NpuBuild", cores: str = "auto"
     ) -> None:
-        if cores not in CORE_MASKS:
-            raise InputError(f"unknown NPU cores {cores!r}: choose from {', '.join(CORE_MASKS)}")
         self._input_shape = input_shape
         self._output_shape = (input_shape[0], len(build.known_answers[0]))
         self._lock = threading.Lock()  # One instance serves one thread at a time.
