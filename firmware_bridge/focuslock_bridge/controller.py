@@ -117,6 +117,10 @@ class Controller(ABC):
     def unlock(self, channel: str) -> None:  # noqa: B027
         """Clear whatever state keeps the controller from moving, without moving."""
 
+    def cautions(self) -> list[tuple[str, str]]:
+        """Return each setting of the controller that works but is unwise, with its remedy."""
+        return []
+
     def temperature_c(self) -> float:
         raise Refused(f"{self.label} has no temperature probe")
 

@@ -20,6 +20,8 @@ JOG_CANCEL, SOFT_RESET = b"\x85", b"\x18"
 STATES = "Idle|Run|Jog|Hold|Door|Home|Alarm|Check|Sleep|Tool"
 VECTOR = r"-?\d{1,6}\.\d{3,4}(?:,-?\d{1,6}\.\d{3,4}){0,7}"
 REPORTS_PER_OFFSET = 30
+SILENCES_BEFORE_RESET = 8
+OUTPUTS_OFF = re.compile(r"(?i)( *M0?[59] *)+")
 ERRORS = {
     5: "homing is not enabled; set $22=1 if the axis has a switch",
     8: "it is not idle",
@@ -65,12 +67,15 @@ class Grbl(Controller):
 
     def notice(self, line: str) -> None:
         if alarm := re.search(r"ALARM:\d+|Reset to continue", line):
+            self._silences = SILENCES_BEFORE_RESET - 2
             self.lose_position(f"the controller reported {alarm[0]}")
         super().notice(line)
 
     def synchronise(self) -> None:
         self._silences += 1
-        if self._silences % 8 == 0:  # a limit alarm silences Grbl until it is reset
+        if (
+            self._silences % SILENCES_BEFORE_RESET == 0
+        ):  # a limit alarm silences Grbl until it is reset
             self.write(SOFT_RESET)
         # "=" spoils a half-received line; the empty line clears grblHAL's repeating error.
         self.ask(b"=\n\n$G\n", r"\[GC:.*")
@@ -114,7 +119,12 @@ class Grbl(Controller):
             self.write(SOFT_RESET)
 
     def send_command(self, text: str) -> None:
-        self._line(text, COMMAND_S)
+        try:
+            self._line(text, COMMAND_S)
+        except Refused:
+            # An alarm refuses all G-code, but has itself turned the spindle and coolant pins off.
+            if not (OUTPUTS_OFF.fullmatch(text) and self._status().state == "Alarm"):
+                raise
 
     def home(self, channel: str, command: str | None) -> None:
         self._wake()
@@ -127,6 +137,12 @@ class Grbl(Controller):
     def unlock(self, channel: str) -> None:
         if self._wake() == "Alarm":
             self.retry(lambda: self._line("$X"))
+
+    def cautions(self) -> list[tuple[str, str]]:
+        if self.regardless(lambda: self.agreed(lambda: self._settings((20,)))) != [0]:
+            return []
+        risk = "soft limits are off, so Grbl would obey a target corrupted on the wire"
+        return [(risk, "If it can home, set $22=1, $20=1 and the travel in $130 to $132")]
 
     def _wake(self) -> str:
         """Return "Idle" or "Alarm", resetting the controller out of any other state."""

@@ -16,7 +16,7 @@ try:
     from genicam import genapi, gentl
     from harvesters.core import Harvester
 except ImportError as error:
-    raise InputError("GenICam cameras need the extra: pip install 'focuslock[genicam]'") from error
+    raise InputError("GenICam cameras need the genicam extra: pip install harvesters") from error
 
 FRAME_S = 5.0
 AUTOMATIC = ("ExposureAuto", "GainAuto", "BalanceWhiteAuto")
