@@ -1,39 +1,17 @@
 """A focus axis on any controller: limits, deadlines, read-back, settling and trust, once."""
 
-import math
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NoReturn
 
-from focuslock_bridge.controller import Controller, Doubt, Reading
+from focuslock_bridge.controller import Controller, Doubt
 from focuslock_bridge.errors import NoReply, PositionUnknown, Refused
+from focuslock_bridge.travel import GRACE_S, Move, Travel, check_travel
 
-SHORTFALL_STEPS = 2
 SHORTFALL_S = 0.03
 STALL_S = 0.25
-GRACE_S = 3.0
-DEADLINE_FACTOR = 3.0
-SERVO_OVERSHOOT = 0.5
 POLL_S = (0.0005, 0.05)
 SENDS = 4
-
-
-@dataclass
-class _Move:
-    """A move in progress, in controller units. `legs` holds the targets still to be reached."""
-
-    start: float
-    legs: list[float]
-    sends: int = 0
-    sent_s: float = 0.0
-    refusal: Refused | None = None
-    last: Reading | None = None
-    still_at: float = 0.0
-    still_since_s: float = 0.0
-
-    @property
-    def corridor(self) -> tuple[float, float]:
-        return min(self.start, self.legs[0]), max(self.start, self.legs[0])
 
 
 class SerialAxis:
@@ -60,23 +38,22 @@ class SerialAxis:
         self.channel = channel or controller.channels[0]
         self._settle_s, self._home_command = settle_s, home_command
         self._clock = controller.clock
-        self._move: _Move | None = None
+        self._move: Move | None = None
         self._settled_at_s = 0.0
         self._stopped = False
         self._rest: float | None = None
-        self._low, self._high = check_travel(type(controller), self.channel, limits, scale)
+        ends = check_travel(type(controller), self.channel, limits, scale)
         with controller.lock:
             controller.connect()
             drive = controller.describe(self.channel)
-            self._drive = replace(
+            self._speed = speed * abs(scale) if speed else drive.speed
+            drive = replace(
                 drive,
                 step=step * abs(scale) if step else drive.step,
-                speed=speed * abs(scale) if speed else drive.speed,
+                speed=min(self._speed, drive.speed),
             )
-            self._top_speed = min(self._drive.speed, drive.speed)
-            self._least = self._drive.step * controller.least_move_steps
-            self._slack = max(self._least, SHORTFALL_STEPS * self._drive.step) * 1.25
-            self.resolution = self._least / abs(scale)
+            self._travel = Travel(*ends, drive, controller.least_move_steps, controller.servo)
+            self.resolution = self._travel.least / abs(scale)
             with suppress(PositionUnknown):
                 self._read_rest()
 
@@ -94,7 +71,7 @@ class SerialAxis:
         # The last printed digit, or an encoder's jitter, must not put a limit out of limits.
         position = round(read / self.scale, 9) + 0.0
         inside = min(max(position, self.limits[0]), self.limits[1])
-        return inside if self._agree(inside * self.scale, read) else position
+        return inside if self._travel.agree(inside * self.scale, read) else position
 
     def move_to(self, position: float) -> None:
         self.start_move(position)
@@ -105,15 +82,10 @@ class SerialAxis:
             raise ValueError(f"position {position:g} is outside the limits {self.limits}")
         self.wait()
         with self.controller.lock:
-            start, target = self._read_rest(), self._on_grid(position * self.scale)
-            if abs(target - start) < self._least - self._drive.step / 2:
+            start, target = self._read_rest(), self._travel.on_grid(position * self.scale)
+            if abs(target - start) < self._travel.least - self._travel.drive.step / 2:
                 return
-            legs = [target]
-            if self._is_zero(target) and abs(start) > 2 * self._least:
-                # A reset in mid-move also reads as zero: get next to it first, and check.
-                beside = math.copysign(self._least, start)
-                legs = [beside, target] if self._low <= beside <= self._high else legs
-            self._move, self._rest = _Move(start, legs), None
+            self._move, self._rest = Move(start, self._travel.legs(start, target)), None
             try:
                 self._send(self._move)
             except BaseException:
@@ -144,7 +116,7 @@ class SerialAxis:
             if (move := self._move) is None:
                 return
             try:
-                self.controller.halt(self.channel, *self._clamped(move.corridor))
+                self.controller.halt(self.channel, *self._travel.clamped(move.corridor))
                 self._note_rest(self._await_rest(halting=move))
             except OSError as error:
                 self.controller.doubt(Doubt(f"a stop was not confirmed ({error})", True))
@@ -182,9 +154,12 @@ class SerialAxis:
             self.controller.connect()
             if self.unknown:
                 position = self._await_rest()
-                same = self._rest is not None and abs(position - self._rest) <= self._least * 1.25
+                same = (
+                    self._rest is not None
+                    and abs(position - self._rest) <= self._travel.least * 1.25
+                )
                 intact = self.controller.doubts[self.channel].count_intact
-                if same or (intact and not self._is_zero(position)):
+                if same or (intact and not self._travel.is_zero(position)):
                     self._believe(position)
             self._read_rest()
 
@@ -204,65 +179,48 @@ class SerialAxis:
             label = self.controller.label
             raise PositionUnknown(f"{label}: the position is unknown: {self.unknown}")
 
-    def _is_zero(self, position: float) -> bool:
-        return not self.controller.servo and abs(position) < self._drive.step / 2
-
-    def _agree(self, one: float, other: float) -> bool:
-        return abs(one - other) <= self._drive.step * (1.25 if self.controller.servo else 0.25)
-
-    def _clamped(self, corridor: tuple[float, float]) -> tuple[float, float]:
-        low, high = (min(max(end, self._low), self._high) for end in corridor)
-        return low, high
-
-    def _on_grid(self, target: float) -> float:
-        """Round to a whole step, inwards where rounding would cross a limit."""
-        step = self._drive.step
-        first, last = math.ceil(self._low / step - 1e-6), math.floor(self._high / step + 1e-6)
-        nearest = min(max(round(target / step), first), last) * step
-        return min(max(nearest, self._low), self._high)
-
     def _read_rest(self) -> float:
         self._require_known()
         reading = self.controller.read(self.channel)
-        if self._rest is not None and self._agree(reading.position, self._rest):
+        if self._rest is not None and self._travel.agree(reading.position, self._rest):
             return reading.position
         return self._note_rest(self._await_rest())
 
     def _note_rest(self, position: float) -> float:
         """Accept a new count, such as a hand control makes, unless it is a bannerless reset's."""
-        if self._is_zero(position) and not (self._rest is not None and self._is_zero(self._rest)):
+        if self._travel.is_zero(position) and not (
+            self._rest is not None and self._travel.is_zero(self._rest)
+        ):
             self.controller.doubts[self.channel] = Doubt("it reads zero, as it does after a reset")
         self._require_known()
         self._rest = position
         return position
 
-    def _allowance_s(self, distance: float) -> float:
-        ramps_s = 2 * math.sqrt(distance / self._drive.acceleration)
-        return GRACE_S + DEADLINE_FACTOR * (distance / self._top_speed + ramps_s)
-
-    def _await_rest(self, halting: _Move | None = None) -> float:
+    def _await_rest(self, halting: Move | None = None) -> float:
         halted_s = self._clock.monotonic()
-        deadline_s = halted_s + self._allowance_s(self._high - self._low)
+        deadline_s = halted_s + self._travel.allowance_s(self._travel.high - self._travel.low)
         last = self.controller.read(self.channel)
         while True:
             reading, now_s = self.controller.read(self.channel), self._clock.monotonic()
-            if not (reading.moving or last.moving) and self._agree(reading.position, last.position):
+            if not (reading.moving or last.moving) and self._travel.agree(
+                reading.position, last.position
+            ):
                 return reading.position
             if now_s > deadline_s:
                 self.controller.lose_position("the motor does not come to rest")
             if halting and reading.moving and now_s - halted_s > STALL_S:
-                self.controller.halt(self.channel, *self._clamped(halting.corridor))
+                self.controller.halt(self.channel, *self._travel.clamped(halting.corridor))
                 halted_s = now_s
             last = reading
             self._clock.sleep(10 * POLL_S[0])
 
-    def _send(self, move: _Move) -> None:
+    def _send(self, move: Move) -> None:
         controller, target = self.controller, move.legs[0]
         move.sent_s = self._clock.monotonic()
         move.sends, move.last, move.refusal = move.sends + 1, None, None
         try:
             controller.attempt(
-                lambda: controller.send_target(self.channel, move.start, target, self._drive.speed)
+                lambda: controller.send_target(self.channel, move.start, target, self._speed)
             )
         except Refused as refusal:
             move.refusal = refusal
@@ -271,41 +229,43 @@ class SerialAxis:
         # A controller with one queue makes this move after those of its other motors.
         others_s = [end for name, end in controller.deadlines_s.items() if name != self.channel]
         begins_s = max([self._clock.monotonic(), *others_s])
-        controller.deadlines_s[self.channel] = begins_s + self._allowance_s(
+        controller.deadlines_s[self.channel] = begins_s + self._travel.allowance_s(
             abs(target - move.start)
         )
 
-    def _follow(self, move: _Move) -> float:
+    def _follow(self, move: Move) -> float:
         """Take one reading and act on it. Return how long to pause before the next."""
         self._require_known()
         target = move.legs[0]
         if self.controller.blind_while_moving:
-            due_s = move.sent_s + abs(target - move.start) / self._drive.speed
+            due_s = move.sent_s + abs(target - move.start) / self._speed
             if (early_s := due_s - self._clock.monotonic()) > 1e-6:
                 return min(early_s, POLL_S[1])
         asked_s = self._clock.monotonic()
         last, reading = move.last, self.controller.read(self.channel)
         move.last, now_s = reading, self._clock.monotonic()
-        if last and self._strays(move, last) and self._strays(move, reading):
+        if last and self._travel.strays(move, last) and self._travel.strays(move, reading):
             self._fail(f"the motor left its path to {target / self.scale:g}, and was stopped")
         if reading.moving:
             if asked_s > max(self.controller.deadlines_s.values()):
                 self.controller.lose_position("a move missed its deadline; is the motor stalled?")
-            remaining_s = abs(target - reading.position) / self._drive.speed
+            remaining_s = abs(target - reading.position) / self._speed
             return min(max(0.8 * remaining_s, POLL_S[0]), POLL_S[1])
-        if last is None or last.moving or not self._agree(move.still_at, reading.position):
+        if last is None or last.moving or not self._travel.agree(move.still_at, reading.position):
             move.still_at, move.still_since_s = reading.position, now_s
             if asked_s > max(self.controller.deadlines_s.values()) + GRACE_S:
                 self.controller.lose_position("the motor does not come to rest")
             return 0.0
         return self._judge_rest(move, reading.position, now_s - move.still_since_s)
 
-    def _judge_rest(self, move: _Move, position: float, still_s: float) -> float:
+    def _judge_rest(self, move: Move, position: float, still_s: float) -> float:
         target = move.legs[0]
-        exact = abs(position - target) <= self._drive.step * (1 if self.controller.servo else 0.6)
-        unmoved = self._agree(position, move.start)
-        near = abs(position - target) <= self._slack and not move.refusal
-        if self._is_zero(position) and not unmoved:
+        exact = abs(position - target) <= self._travel.drive.step * (
+            1 if self.controller.servo else 0.6
+        )
+        unmoved = self._travel.agree(position, move.start)
+        near = abs(position - target) <= self._travel.slack and not move.refusal
+        if self._travel.is_zero(position) and not unmoved:
             near = False
         if exact or (near and still_s >= (STALL_S if unmoved else SHORTFALL_S)):
             move.start, move.sends = position, 0
@@ -330,12 +290,6 @@ class SerialAxis:
             f"the motor stopped at {position / self.scale:g}, not at {target / self.scale:g}"
         )
 
-    def _strays(self, move: _Move, reading: Reading) -> bool:
-        """A target corrupted on the wire shows as motion outside the commanded stretch."""
-        low, high = move.corridor
-        margin = self._slack + SERVO_OVERSHOOT * (high - low) * self.controller.servo
-        return reading.moving and not low - margin <= reading.position <= high + margin
-
     def _fault(self, cause: str) -> OSError:
         return OSError(f"{self.controller.label}: {cause}")
 
@@ -353,18 +307,3 @@ class SerialAxis:
     def _end_move(self) -> None:
         self._move = None
         self.controller.deadlines_s.pop(self.channel, None)
-
-
-def check_travel(
-    kind: type[Controller], channel: str, limits: tuple[float, float], scale: float
-) -> tuple[float, float]:
-    """Return the limits in controller units, or raise `ValueError` if it cannot drive them."""
-    if channel not in kind.channels:
-        raise ValueError(f"channel: {kind.name} has {', '.join(kind.channels)}, not {channel!r}")
-    low, high = sorted(limit * scale for limit in limits)
-    if not (limits[0] < limits[1] and kind.span[0] <= low < high <= kind.span[1]):
-        raise ValueError(
-            f"limits: they span {low:g} to {high:g} {kind.unit}, but {kind.name} needs a rising "
-            f"range within {kind.span[0]:g} to {kind.span[1]:g}"
-        )
-    return low, high

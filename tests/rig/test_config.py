@@ -45,6 +45,7 @@ CHART = '[chart]\nswitch_in = "M8"\nswitch_out = "M9"\n'
         (GRBL + "backlash = -1", "axis.backlash: should be greater than or equal to 0"),
         (GRBL + "backlash = 8", "axis.backlash: it is over half the travel"),
         (GRBL + "backlash = 0,1", "line 9: .*decimals with a point"),
+        (GRBL + "limits = [1, 2]", "line 9: this key is given twice"),
         (GRBL + "channel = Z", "line 9: .*put text in quotes"),
         (GRBL + 'channel = "Q"', "axis.channel: grbl has Z, X"),
         (GRBL + "window = [-20, -2]", "axis.window: it must lie inside the limits"),
@@ -66,7 +67,7 @@ CHART = '[chart]\nswitch_in = "M8"\nswitch_out = "M9"\n'
         (SIM + 'port = "/dev/ttyUSB0"', "axis.port: the sim driver has no such setting"),
         ("version = 2\nnovelty = 1\n" + SIM, "version: 2 is newer"),
         ("", "camera: missing"),
-        ("#" * 300_000, "over 256,000 bytes"),
+        ("#" * 300_000, "over 256,000 characters"),
         ("a = " + "[" * 5000, "nested too deeply"),
     ],
     ids=lambda value: value[-40:],
@@ -123,7 +124,7 @@ def test_init_never_overwrites(tmp_path):
 
 
 def test_every_setting_in_the_template_is_valid(tmp_path):
-    text = re.sub(r"(?m)^# (?=\[|\w+ = )", "", template())
+    text = re.sub(r"(?m)^# +(?=\[|\w+ = )", "", template())
     one_camera, second_camera = text.split("# A second")
     assert config_of(tmp_path, one_camera).chart.focal_length_mm == 100
     assert config_of(tmp_path, GRBL + "#" + second_camera).pair_geometry().radius_um == 400

@@ -7,6 +7,13 @@ import pytest
 
 from focuslock.errors import InputError
 from focuslock.rig import open_rig, switch_chart_out
+from focuslock.rig.calibration import (
+    AxisCalibration,
+    Calibration,
+    calibration_path,
+    save_calibration,
+    settings_of,
+)
 from focuslock_bridge import CONTROLLERS, PositionUnknown
 from tests.bridge.bench import scale_of
 from tests.rig.rigs import SIM, config_of, emulated
@@ -110,6 +117,30 @@ def test_the_chart_goes_out_after_a_cancel_and_after_a_reset(tmp_path):
     assert emulator.commands == SWITCHED * 2
 
 
+def test_an_alarm_is_reported_and_has_switched_the_outputs_off(tmp_path, caplog):
+    with emulated("grbl") as (emulator, text):
+        config = config_of(tmp_path, text + CHART)
+        with open_rig(config) as rig, pytest.raises(PositionUnknown, match="ALARM:1"):
+            rig.focus(on_step=lambda _: emulator.alarm(1))
+        assert not caplog.records
+        switch_chart_out(config)
+        with pytest.raises(OSError, match="may still be in view"):
+            switch_chart_out(config_of(tmp_path, text + CHART.replace("M9", "M7")))
+
+
+def test_two_axes_on_one_controller_are_homed_into_their_windows(tmp_path):
+    with emulated("grbl") as (emulator, text):
+        axis = text[text.index("[axis]") :] + 'window = [50, 400]\nunknown_position = "home"\n'
+        half = '[camera]\ndriver = "sim"\n' + axis
+        second = half.replace("[camera]", "[oblique.camera]").replace("[axis]", "[oblique.axis]")
+        emulator.settings[22] = 1
+        emulator.reset()
+        with open_rig(config_of(tmp_path, half + second + 'channel = "X"')) as rig:
+            rig.know_position()
+    reached = [emulator.motors[name].physical / scale_of("grbl") for name in "ZX"]
+    assert reached == pytest.approx([50, 50])
+
+
 def test_the_chart_is_switched_out_without_the_camera(tmp_path):
     with emulated("grbl", start=0) as (emulator, text):
         text = text.replace("[sim]\nfocus = 300", "").replace('"sim"', '"v4l2"\ndevice = "/none"')
@@ -151,6 +182,24 @@ def test_exposure_is_held_for_every_frame_and_then_restored(tmp_path):
     with open_rig(config_of(tmp_path, SIM), camera=Holding(None)) as rig, pytest.raises(OSError):
         rig.focus()
     assert Holding.events == ["hold", "frame", "restore"]
+
+
+def test_a_calibration_takes_up_backlash_and_drops_old_frames(tmp_path):
+    config = config_of(tmp_path, SIM)
+    figures = {"best_focus": 9, "depth_of_field": 25, "blur_per_unit": 0.15, "settle_s": 0}
+    axes = (AxisCalibration(**figures, backlash=8, stale_frames=2),)
+    calibration = Calibration(measured="today", axes=axes, settings=settings_of(config))
+    save_calibration(calibration_path(config), calibration)
+    for calibrated, captures in ((False, 1), (True, 3)):
+        with open_rig(config, calibrated=calibrated) as rig:
+            rig.camera.capture()
+            simulated = rig.simulation[0]
+            assert simulated.clock.monotonic() == pytest.approx(captures * simulated.view.capture_s)
+    with open_rig(config) as rig:
+        simulated = rig.simulation[0]
+        simulated.axis.motor = replace(simulated.axis.motor, backlash=8)
+        assert rig.focus().locked
+        assert abs(simulated.error()) <= 2
 
 
 def test_a_shared_camera_is_open_only_during_a_run(tmp_path):

@@ -42,8 +42,10 @@ def open_camera(config: CameraConfig, folder: Path, stack: ExitStack) -> Camera:
 class RigCamera:
     """A `Camera`. One that is `shared` is left free for other programs between runs."""
 
-    def __init__(self, open_device: Callable[[ExitStack], Camera], shared: bool) -> None:
-        self._open_device, self._shared = open_device, shared
+    def __init__(
+        self, open_device: Callable[[ExitStack], Camera], shared: bool, stale_frames: int = 0
+    ) -> None:
+        self._open_device, self._shared, self._stale_frames = open_device, shared, stale_frames
         self._device: Camera | None = None
         self._held = ExitStack()
 
@@ -63,6 +65,8 @@ class RigCamera:
         self._held.close()
 
     def capture(self) -> np.ndarray:
+        for _ in range(self._stale_frames):
+            self.open().capture()
         return self.open().capture()
 
     @contextmanager

@@ -1,5 +1,6 @@
 """The built-in chart: its lamp and mirror, and the move from its focus to the scene's."""
 
+import logging
 import math
 import threading
 import time
@@ -13,6 +14,8 @@ from focuslock.rig.device_config import AxisConfig
 from focuslock.search import FocusResult, Reason
 from focuslock.search.settings import Travel
 from focuslock.search.stage import Cancelled, Stage
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,13 @@ class Chart:
                 self.send(command)
             (cancel or threading.Event()).wait(self.config.settle_s)
             yield
-        finally:
-            self.switch_out()
+        except BaseException:
+            try:
+                self.switch_out()
+            except OSError as fault:  # it must not hide what went wrong first
+                log.error("%s", fault)
+            raise
+        self.switch_out()
         (cancel or threading.Event()).wait(self.config.settle_s)
 
 

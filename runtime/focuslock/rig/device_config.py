@@ -21,7 +21,7 @@ from focuslock.rig.tables import (
     Whole,
 )
 from focuslock_bridge import DRIVERS
-from focuslock_bridge.axis import check_travel
+from focuslock_bridge.travel import check_travel
 
 IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*:[^\W\d]\w*")
 PLUGIN = "module:Class"

@@ -14,7 +14,7 @@ from focuslock.errors import InputError
 from focuslock.rig.config import VERSION, RigConfig
 from focuslock.rig.tables import Table
 
-MAX_BYTES = 256_000
+MAX_CHARACTERS = 256_000
 FAULTS_SHOWN = 3
 EXPECTED = {
     "float_type": "a number",
@@ -51,24 +51,25 @@ def load_config(path: str | Path) -> RigConfig:
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except FileNotFoundError:
         raise InputError(f"{path} does not exist; write one with focuslock init") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{path} is over {MAX_BYTES:,} bytes, so it is no rig.toml")
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{path} is over {MAX_CHARACTERS:,} characters, so it is no rig.toml")
     try:
-        return tomli.loads(data.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        return tomli.loads(text)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply to be a rig.toml") from None
     except tomli.TOMLDecodeError as error:
         line = error.doc.split("\n")[error.lineno - 1]
+        cause = error.msg.replace("Cannot overwrite a value", "this key is given twice")
         raise InputError(
-            f"{path}: line {error.lineno}: {error.msg}: {line[:80]!r}{_syntax_fix(line)}"
+            f"{path}: line {error.lineno}: {cause}: {line[:80]!r}{_syntax_fix(line)}"
         ) from None
 
 
@@ -78,6 +79,7 @@ def _syntax_fix(line: str) -> str:
         ("[\u2212\u2013\u00a0]", "retype its minus signs and spaces"),
         (r"=\s*-?\d+,\d", "write decimals with a point, and lists in [brackets]"),
         (r"[=\[,]\s*-?\.\d", "write a 0 before the decimal point"),
+        ("^```", "remove the Markdown fence"),
         (r"=\s*(True|False|yes|no)\b", "write true or false"),
         (r"=\s*[A-Za-z/$]", "put text in quotes"),
         (r"=\s*-?[\d.]+\s*[a-zµ]", "leave the unit out"),
@@ -111,6 +113,8 @@ def _explain(fault: ErrorDetails) -> str:
 def _example(key: str) -> str:
     if key in ("limits", "window"):
         return f"write {key} = [lowest, highest], the travel that is safe on this rig"
+    if key in ("camera", "axis"):
+        return "add its table, as focuslock init writes it"
     if key.endswith("roi"):
         return f"write {key} = [x, y, width, height]"
     return "write [x, y, z]" if key.endswith("direction") else "see docs/configuration.md"

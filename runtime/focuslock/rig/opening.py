@@ -1,6 +1,6 @@
 """From a checked config to open devices. Nothing here moves or homes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,6 +10,7 @@ from focuslock.devices import Axis, Camera
 from focuslock.errors import InputError
 from focuslock.inference import DefocusModel, load_defocus_model
 from focuslock.inference.backends import SHIPPED
+from focuslock.rig.calibration import Calibration, load_calibration
 from focuslock.rig.camera import RigCamera, open_camera
 from focuslock.rig.chart import Chart
 from focuslock.rig.config import RigConfig
@@ -29,7 +30,11 @@ class Devices:
     An `index` of 0 is [camera] or [axis], and 1 is their oblique counterpart.
     """
 
-    def __init__(self, config: RigConfig, stack: ExitStack) -> None:
+    def __init__(
+        self, config: RigConfig, stack: ExitStack, calibration: Calibration | None = None
+    ) -> None:
+        self._calibration = calibration
+        config = calibration.applied_to(config) if calibration else config
         self.config, self._stack, self._folder = config, stack, config.path.parent
         self._controllers: dict[Path, Controller] = {}
         self._axes: dict[int, Any] = {}
@@ -51,9 +56,20 @@ class Devices:
 
     def axis(self, index: int) -> Axis:
         axis, config = self._bare_axis(index), self.config.axes[index]
+        if config.driver == "sim":
+            return LimitedAxis(axis, config, self.simulation[index].clock)
         return axis if config.port else LimitedAxis(axis, config)
 
-    def camera(self, index: int, stack: ExitStack) -> Camera:
+    def camera(self, index: int, shared: bool = False, own: Camera | None = None) -> RigCamera:
+        """Return the camera, not yet open."""
+        if own is not None:
+            return RigCamera(lambda stack: own, shared)
+        stale_frames = self._calibration.axes[index].stale_frames if self._calibration else 0
+        camera = RigCamera(partial(self._open_camera, index), shared, stale_frames)
+        self._stack.callback(camera.close)
+        return camera
+
+    def _open_camera(self, index: int, stack: ExitStack) -> Camera:
         config = self.config.cameras[index]
         if config.driver != "sim":
             return open_camera(config, self._folder, stack)
@@ -126,6 +142,7 @@ class Devices:
 def open_rig(
     config: RigConfig,
     *,
+    calibrated: bool = True,
     share_camera: bool = False,
     camera: Camera | None = None,
     oblique_camera: Camera | None = None,
@@ -133,21 +150,20 @@ def open_rig(
     """Open the rig's devices, and close them afterwards.
 
     With `share_camera`, cameras are open only during a run. A `camera` of the caller's own takes
-    the place of the configured one, and is never closed.
+    the place of the configured one, and is never closed. Unless `calibrated` is false, a saved
+    calibration is applied to the config.
     """
+    calibration = load_calibration(config) if calibrated else None
     with ExitStack() as stack:
-        devices = Devices(config, stack)
+        devices = Devices(config, stack, calibration)
         model = devices.model()
         axes = tuple(devices.axis(index) for index in range(len(config.axes)))
-        cameras = []
-        for index, own in enumerate((camera, oblique_camera)[: len(axes)]):
-            opener = partial(devices.camera, index) if own is None else _giving(own)
-            cameras.append(RigCamera(opener, share_camera))
-            stack.callback(cameras[-1].close)
-            if not share_camera:
-                cameras[-1].open()
-        chart, thermometer = devices.chart(), devices.thermometer()
-        yield Rig(config, tuple(cameras), axes, chart, thermometer, model, devices.simulation)
+        owns = enumerate((camera, oblique_camera)[: len(axes)])
+        cameras = tuple(devices.camera(index, share_camera, own) for index, own in owns)
+        for kept in () if share_camera else cameras:
+            kept.open()
+        parts = devices.chart(), devices.thermometer(), model, calibration
+        yield Rig(devices.config, cameras, axes, *parts, devices.simulation)
 
 
 def switch_chart_out(config: RigConfig) -> None:
@@ -155,7 +171,3 @@ def switch_chart_out(config: RigConfig) -> None:
     with ExitStack() as stack:
         if chart := Devices(config, stack).chart():
             chart.switch_out()
-
-
-def _giving(camera: Camera) -> Callable[[ExitStack], Camera]:
-    return lambda stack: camera

@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-import time
 from contextlib import AbstractContextManager, ExitStack
 from importlib import import_module
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from focuslock.devices import Axis
 from focuslock.errors import InputError
 from focuslock.rig.device_config import AxisConfig, DeviceTable
+from focuslock_bridge.clock import WALL_CLOCK, Clock
 
 
 def open_plugin(
@@ -38,7 +38,7 @@ def open_plugin(
 class LimitedAxis:
     """Holds an axis that knows nothing of rig.toml to its limits and settling time."""
 
-    def __init__(self, axis: Axis, config: AxisConfig) -> None:
+    def __init__(self, axis: Axis, config: AxisConfig, clock: Clock = WALL_CLOCK) -> None:
         own = getattr(axis, "limits", config.limits)
         if config.limits[0] < own[0] or config.limits[1] > own[1]:
             raise InputError(
@@ -46,6 +46,7 @@ class LimitedAxis:
                 f"the travel of {config.driver}"
             )
         self.limits, self._axis, self._settle_s = config.limits, axis, config.settle_s
+        self._clock = clock
         for member in ("resolution", "stop", "home"):
             if hasattr(axis, member):
                 setattr(self, member, getattr(axis, member))
@@ -67,4 +68,4 @@ class LimitedAxis:
         return position
 
     def _settle(self, _: object = None) -> None:
-        time.sleep(self._settle_s)
+        self._clock.sleep(self._settle_s)

@@ -4,12 +4,15 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from focuslock.devices import Axis
 from focuslock.errors import InputError
 from focuslock.frames import as_roi
 from focuslock.inference import DefocusModel
+from focuslock.rig.approach import OneWayAxis
+from focuslock.rig.calibration import Calibration
 from focuslock.rig.camera import RigCamera
 from focuslock.rig.chart import Chart, RigResult, TrackedAxis, move_to_scene
 from focuslock.rig.config import RigConfig
@@ -37,6 +40,7 @@ class Rig:
     chart: Chart | None
     thermometer: Thermometer | None
     model: DefocusModel | None
+    calibration: Calibration | None
     simulation: "tuple[SimRig, ...]"
 
     @property
@@ -46,6 +50,14 @@ class Rig:
     @property
     def axis(self) -> Axis:
         return self.axes[0]
+
+    @cached_property
+    def driven_axes(self) -> tuple[Axis, ...]:
+        """The axes as a search drives them: with a calibrated backlash taken up."""
+        if self.calibration is None:
+            return self.axes
+        each = zip(self.calibration.axes, self.axes, self.config.axes, strict=True)
+        return tuple(measured.one_way(axis, config) or axis for measured, axis, config in each)
 
     def focus(
         self,
@@ -75,11 +87,14 @@ class Rig:
             raise InputError("a sphere's radius is for two-camera rigs, and this one has one")
         offset = config.chart.scene_offset(subject_distance_m) if config.chart else 0.0
         roi = config.camera.roi if roi is None else as_roi(roi)
-        tracked = TrackedAxis(self.axis, config.axis)
+        if self.calibration:
+            prior = self.calibration.axes[0].prior(prior)
+        tracked = TrackedAxis(self.driven_axes[0], config.axis)
         with self.ready(cancel):
+            self._take_up_backlash()
             found = autofocus(
                 self.camera,
-                tracked if self.chart else self.axis,
+                tracked if self.chart else self.driven_axes[0],
                 strategy=strategy,
                 tolerance=config.axis.tolerance,
                 backlash=config.axis.backlash,
@@ -112,15 +127,20 @@ class Rig:
 
     def know_position(self) -> None:
         """Reconnect and verify where needed, then do as each axis's `unknown_position` says."""
-        for axis, config in zip(self.axes, self.config.axes, strict=True):
-            if isinstance(axis, SerialAxis):
-                _know_position(axis, config)
+        pairs = zip(self.axes, self.config.axes, strict=True)
+        serial = [(axis, config) for axis, config in pairs if isinstance(axis, SerialAxis)]
+        home([(axis, config) for axis, config in serial if _needs_homing(axis, config)])
 
     def stop(self) -> None:
         """Halt every motor, homing included. Any thread may call it."""
         with ExitStack() as each:
-            for axis in self.axes:
+            for axis in self.driven_axes:
                 each.callback(getattr(axis, "stop", lambda: None))
+
+    def _take_up_backlash(self) -> None:
+        for axis in self.driven_axes:
+            if isinstance(axis, OneWayAxis):
+                axis.take_up()
 
     def _focus_pair(
         self, strategy: str, radius_um: float | None, cancel: threading.Event | None
@@ -131,9 +151,10 @@ class Rig:
         radius_um = geometry.radius_um if radius_um is None else radius_um
         check_number("radius_um", radius_um)
         with self.ready(cancel):
+            self._take_up_backlash()
             return focus_pair(
-                (self.cameras[0], self.axes[0]),
-                (self.cameras[1], self.axes[1]),
+                (self.cameras[0], self.driven_axes[0]),
+                (self.cameras[1], self.driven_axes[1]),
                 geometry,
                 radius_um,
                 strategy=strategy,
@@ -144,10 +165,11 @@ class Rig:
             )
 
 
-def _know_position(axis: SerialAxis, config: AxisConfig) -> None:
+def _needs_homing(axis: SerialAxis, config: AxisConfig) -> bool:
+    """Make the position known without moving, where that is possible and allowed."""
     with suppress(OSError):
         axis.position()
-        return
+        return False
     try:
         axis.verify()
     except PositionUnknown as error:
@@ -155,18 +177,22 @@ def _know_position(axis: SerialAxis, config: AxisConfig) -> None:
             raise PositionUnknown(f"{error}. {unknown_position_advice(axis)}") from error
         if config.unknown_position == "trust":
             axis.trust()
-        else:
-            home(axis, config)
+    return axis.unknown is not None
 
 
-def home(axis: Axis, config: AxisConfig) -> None:
-    """Home, and then come inside the allowed range, since a switch usually lies outside it."""
-    if not hasattr(axis, "home"):
-        raise InputError(f"the driver {config.driver} cannot home")
-    axis.home()
-    (low, high), position = config.allowed, axis.position()
-    if not low <= position <= high:
-        axis.move_to(min(max(position, low), high))
+def home(axes: Sequence[tuple[Axis, AxisConfig]]) -> None:
+    """Home, and then come inside the allowed ranges, since a switch usually lies outside them."""
+    for axis, config in axes:
+        if not hasattr(axis, "home"):
+            raise InputError(f"the driver {config.driver} cannot home")
+        axis.home()
+    for axis, config in axes:  # only now: one axis's cycle may move the other too
+        (low, high), position = config.allowed, axis.position()
+        inside = min(max(position, low), high)
+        if inside == 0 and isinstance(axis, SerialAxis):  # which the next opening takes for a reset
+            inside = axis.resolution if high >= axis.resolution else -axis.resolution
+        if inside != position:
+            axis.move_to(inside)
 
 
 def unknown_position_advice(axis: SerialAxis) -> str:
