@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         type=int,
         nargs=4,
         metavar=("X", "Y", "WIDTH", "HEIGHT"),
-        help="the region that the rig focuses on (default: the central 512x512)",
+        help="the region that the rig focuses on (default: as recorded, or the central 512x512)",
     )
     add(
         "--focus",

@@ -101,31 +101,34 @@ def _starting_network(request: Request, kind: type[Net]) -> Net:
     return network
 
 
-def _rig(request: Request, simulated: str) -> str:
-    names = ", ".join(path.resolve().name for path in request.sweeps)
-    return f"the rig that recorded {names}" if names else simulated
+def _rig(data: Split) -> str:
+    sweep = data.held_out[0].sweep
+    return str(sweep.metadata.get("rig") or f"the rig that recorded {sweep.path.resolve().name}")
 
 
 def _train_cnn(request: Request, job: Job, data: Split | None) -> list[str]:
     network, views = _starting_network(request, DefocusNet), round(VIEWS_PER_STEP * job.steps)
     if data:
         training = data.training
-        tests = [example for one in data.held_out for example in one.examples]
+        near = tests = [example for one in data.held_out for example in one.examples]
     else:
-        rendering = aerial_data.training_examples(max(views, 2), job.seed)
+        rendering = aerial_data.training_examples(views, job.seed)
         training = list(tqdm(rendering, "rendering", views, mininterval=2))
-        tests = list(aerial_data.unseen_examples(aerial_data.VALIDATION_SEEDS[: max(views, 2)]))
+        seeds = aerial_data.VALIDATION_SEEDS[:views]
+        tests, near = (list(aerial_data.unseen_examples(seeds, near)) for near in (False, True))
     height, width = training[0].grey.shape
     manifest = Manifest(
         network=request.network,
         input_shape=(1, 1, height, width),
         scale=train_defocus(job, network, training, views, mirror=not data),
-        rig=_rig(request, aerial_data.RIG),
+        rig=_rig(data) if data else aerial_data.RIG,
         blur_per_unit=training[0].blur_per_unit,
         training=job.recipe,
     )
     model = DefocusModel(**vars(in_pytorch(network, manifest)))
-    figures = defocus_figures(np.array([model.defocus(example.grey) for example in tests]), tests)
+    figures = _measure(model, tests)
+    if near is not tests:
+        figures["near_error"] = _measure(model, near)["near_error"]
     manifest = finish(job, network, manifest.model_copy(update=figures))
     sign = "unknown" if manifest.sign_accuracy is None else f"{manifest.sign_accuracy:.1%}"
     line = (
@@ -134,6 +137,10 @@ def _train_cnn(request: Request, job: Job, data: Split | None) -> list[str]:
     if not data:
         return [line]
     return [line, *judge_defocus(load_defocus_model(job.model, "onnx"), data.held_out)]
+
+
+def _measure(model: DefocusModel, examples: Sequence[Example]) -> dict[str, float | None]:
+    return defocus_figures(np.array([model.defocus(e.grey) for e in examples]), examples)
 
 
 def _train_wavemamba(request: Request, job: Job, data: Split | None) -> list[str]:
@@ -154,7 +161,7 @@ def _train_wavemamba(request: Request, job: Job, data: Split | None) -> list[str
         network=request.network,
         input_shape=(batch, preset.channels, preset.crop_px, preset.crop_px),
         scale=BLUR_RANGE_PX,
-        rig=_rig(request, score_data.RIG),
+        rig=_rig(data) if data else score_data.RIG,
         training=job.recipe,
     )
     tests = [one.examples for one in data.held_out] if data else score_data.validation_sequences()

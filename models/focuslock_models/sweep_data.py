@@ -45,6 +45,8 @@ def read_sweeps(
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("a sweep is named twice, so it would be tested after being trained on")
     sweeps = [open_sweep(path) for path in paths]
+    if roi is None and sweeps[0].metadata.get("roi"):  # Already cut to the rig's region.
+        roi = (0, 0, *sweeps[0].shape[::-1])
     box = resolve_roi(sweeps[0].shape, roi)
     _check_sizes(sweeps, box)
     model, found, slopes = load_score_model(), [], []
