@@ -89,3 +89,11 @@ def full_scale(grey: np.ndarray) -> float:
     if grey.dtype.kind == "f" and brightest < 2:
         return 1.0
     return next((2.0**bits - 1 for bits in SENSOR_BITS if brightest < 2**bits), brightest)
+
+
+def shrunk(image: np.ndarray, most_px: int) -> tuple[np.ndarray, int]:
+    """Return a grey copy, binned by the least whole factor that fits `most_px`, and that factor."""
+    factor = -(-max(image.shape[:2]) // most_px)
+    height, width = (max(side // factor, 1) for side in image.shape[:2])
+    grey = to_grey(image[: height * factor, : width * factor])
+    return cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA), factor

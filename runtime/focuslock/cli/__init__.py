@@ -5,6 +5,7 @@ Each has `configure(parser)` and `run(args)`, which returns the exit status.
 
 import argparse
 import logging
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -49,6 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.set_defaults(run=module.run)
     args = parser.parse_args(words)
     logging.basicConfig(format="focuslock: %(message)s")
+    # Being told to end is an interruption too: the motor stops and the chart goes out.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return int(args.run(args))
     except InputError as error:

@@ -9,9 +9,9 @@ import numpy as np
 TOP_FREQUENCY = 0.354  # cycles per pixel
 CORNER_FREQUENCY = 0.5  # past this, nearly all the power is noise
 BAND_RATIO = 2**0.5
-LOWEST_CYCLES, LEAST_WIDTH = 1.2, 1.2  # cycles per frame
+LEAST_CYCLES = 1.2  # per frame: the narrowest band, and the lowest frequency
 SECTORS = 4  # directions, 45 degrees apart
-TAPER = 0.2  # share of each side that fades out; the rest counts evenly, as it does in SMSG
+TAPER = 0.1  # share of each side that fades out; the rest counts evenly, as it does in SMSG
 NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
 
@@ -19,6 +19,7 @@ NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 class Bands:
     """How frames of one size are cut into bands. `terms` counts Fourier terms [band, sector]."""
 
+    edges: np.ndarray
     frequency: np.ndarray
     terms: np.ndarray
     window: np.ndarray
@@ -36,11 +37,13 @@ class Spectrum:
     power: np.ndarray
     noise: float
     brightness: float
+    darkest: float
 
 
 def spectrum(grey: np.ndarray) -> Spectrum:
     bands = _bands(grey.shape)
     brightness = cv2.mean(grey)[0]
+    darkest = float(cv2.blur(grey[::8, ::8], (3, 3)).min())
     faded = np.zeros(bands.padded, np.float32)
     inner = faded[: grey.shape[0], : grey.shape[1]]
     np.subtract(grey, np.float32(brightness), out=inner)
@@ -49,7 +52,7 @@ def spectrum(grey: np.ndarray) -> Spectrum:
     runs = np.add.reduceat(np.square(terms, out=terms), bands.run_starts)
     sums = np.bincount(bands.run_labels, runs, bands.terms.size + 2)
     power = sums[:-2].reshape(bands.terms.shape) / np.maximum(bands.terms, 1)
-    return Spectrum(bands, power, sums[-2] / bands.corner_terms, brightness)
+    return Spectrum(bands, power, sums[-2] / bands.corner_terms, brightness, darkest)
 
 
 def without_hot_pixels(grey: np.ndarray) -> np.ndarray:
@@ -70,9 +73,8 @@ def _bands(shape: tuple[int, int]) -> Bands:
     down[:, [0, -1]] = ((np.arange(height)[:, None] + 1) // 2) / height
     radius = np.hypot(down, across)
     edges = [TOP_FREQUENCY]
-    while (edge := min(edges[0] / BAND_RATIO, edges[0] - LEAST_WIDTH / min(shape))) * min(
-        shape
-    ) >= LOWEST_CYCLES:
+    least = LEAST_CYCLES / min(shape)
+    while (edge := min(edges[0] / BAND_RATIO, edges[0] - least)) >= least:
         edges.insert(0, edge)
     count = len(edges) - 1
     band = np.searchsorted(np.array(edges, np.float32), radius) - 1
@@ -85,6 +87,7 @@ def _bands(shape: tuple[int, int]) -> Bands:
     terms = np.bincount(flat[starts], np.diff(starts, append=flat.size), corner + 2)
     window = np.outer(*map(_taper, shape))
     return Bands(
+        edges=np.array(edges),
         frequency=np.sqrt(np.multiply(edges[1:], edges[:-1])),
         terms=terms[:corner].reshape(count, SECTORS),
         window=window / np.float32(np.sqrt(np.square(window).sum() / 2)),

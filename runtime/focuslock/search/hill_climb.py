@@ -6,7 +6,7 @@ Steps are in the paper's encoder units, 512 to the travel.
 from collections.abc import Generator
 
 from focuslock.errors import InputError
-from focuslock.search.evidence import Sample
+from focuslock.search.sample import Sample
 from focuslock.search.strategy import Brief, Look, Search
 
 ENCODER_UNITS = 512

@@ -11,18 +11,21 @@ import numpy as np
 
 from focuslock.devices import Axis, Camera
 from focuslock.errors import FrameError, InputError
-from focuslock.frames import check_layout, full_scale, resolve_roi, to_grey
+from focuslock.frames import check_layout, full_scale
+from focuslock.inference import ScoreModel
 from focuslock.search.diagnosis import diagnose
-from focuslock.search.evidence import Evidence, Sample
-from focuslock.search.judge import judge_answer
+from focuslock.search.evidence import Evidence
+from focuslock.search.sample import Sample
+from focuslock.search.judge import arrived, judge_answer
 from focuslock.search.predictive import close_in
 from focuslock.search.result import FocusResult, Reason, Step
 from focuslock.search.settings import Settings, Travel
 from focuslock.search.stage import Cancelled, Stage
 from focuslock.search.strategy import Brief, Look, Strategy, Verdict
+from focuslock.search.subject import Ball, Region
 
 MOST_FRAMES = 120
-REAL_MOVE = 0.04  # of the travel: identical frames this far apart mean a frozen camera
+REAL_MOVE = 0.15  # of the travel: identical frames this far apart mean a frozen camera
 THUMBNAIL_PX = 128
 STAGES = ("move", "capture", "inference", "compute")
 
@@ -30,8 +33,9 @@ STAGES = ("move", "capture", "inference", "compute")
 class Run:
     """One search on one camera and axis. Making it checks the settings and moves nothing."""
 
-    def __init__(self, camera: Camera, axis: Axis, settings: Settings) -> None:
-        self._camera, self._settings = camera, settings
+    def __init__(self, camera: Camera, axis: Axis, settings: Settings, subject: Ball | None = None, learned: ScoreModel | None = None) -> None:
+        self._camera, self._settings, self._learned = camera, settings, learned
+        self._subject = subject or Region(settings.roi)
         self.travel = Travel.of(axis, settings.window)
         if settings.backlash >= self.travel.span / 2:
             raise InputError(f"backlash {settings.backlash:g} is half of the travel or more")
@@ -39,7 +43,7 @@ class Run:
         self._model = settings.model
         hints = settings.prior, settings.model and settings.model.manifest
         slope = next((hint.blur_per_unit for hint in hints if hint and hint.blur_per_unit), None)
-        self.evidence = Evidence(self.travel, self._stage.position, slope)
+        self.evidence = Evidence(self.travel, self._stage.position, slope, settings.backlash)
         self._shape: tuple[int, ...] | None = None
         self._answer: float | None = None
         self._inferences = 0
@@ -53,11 +57,13 @@ class Run:
         stage = self._stage
         try:
             verdict = self._follow(self._checked(strategy))
-            if verdict.position is None:
-                verdict = replace(verdict, reason=diagnose(self.evidence, verdict.reason))
-                stage.go_back()
-            else:
+            if verdict.position is not None:
                 self._go(verdict.position, verdict.via)
+                if not arrived(self.evidence, verdict):
+                    verdict = Verdict(Reason.STOPPED_SHORT)
+            if verdict.position is None:
+                verdict = Verdict(diagnose(self.evidence, verdict.reason))
+                stage.go_back()
         except Cancelled:
             verdict = Verdict(Reason.CANCELLED)
         except Exception:
@@ -68,7 +74,7 @@ class Run:
             raise
         self._record()
         fit = self.evidence.fit() if verdict.reason is Reason.LOCKED else None
-        model = self._model if self._inferences else None
+        model = (self._learned or self._model) if self._inferences else None
         return FocusResult(
             locked=verdict.reason is Reason.LOCKED,
             reason=verdict.reason,
@@ -97,7 +103,7 @@ class Run:
             settings.tolerance,
             settings.prior,
             self._defocus if self._model else None,
-            lambda sample: sample.smsg,
+            _score,
         )
         outcome = yield from strategy(brief)
         if isinstance(outcome, Verdict):
@@ -106,7 +112,7 @@ class Run:
         if np.abs(self.evidence.positions - answer).min() > self.travel.step:
             yield Look(answer, "check")
         found = yield from close_in(self.evidence, settings.tolerance)
-        return judge_answer(self.evidence, answer, found)
+        return judge_answer(self.evidence, answer, found, settings.tolerance)
 
     def _follow(self, search: Generator[Look, Sample, Verdict]) -> Verdict:
         settings, look = self._settings, next(search)
@@ -139,27 +145,30 @@ class Run:
         if frame.shape != (self._shape or frame.shape):
             raise FrameError(f"the frame's size changed from {self._shape} to {frame.shape}")
         self._shape = frame.shape
-        # A copy of the ROI alone: the camera may reuse its buffer, and the frame may be huge.
-        grey = to_grey(resolve_roi(frame.shape, self._settings.roi).cut(frame)).copy()
+        grey, blur_px = self._subject.cut(frame), None
+        self.evidence.hide(self._subject.cover)
+        if self._learned is not None:
+            self._inferences += 1
+            with self._timing("inference"):
+                blur_px = self._learned.blur_px(grey)
         white = getattr(self._camera, "full_scale", None) or full_scale(grey)
-        sample = self.evidence.add(grey, white)
+        sample = self.evidence.add(grey, white, blur_px)
         self._unrecorded = sample, purpose, self._times()
         return sample
 
     def _is_frozen(self) -> bool:
-        *earlier, last = self.evidence.samples
-        real_move = max(2.5 * self.travel.step, REAL_MOVE * self.travel.span)
-        return any(
-            abs(other.position - last.position) > real_move and other.same_picture(last)
-            for other in earlier
-        )
+        moved = abs(self.evidence.position - self.evidence.samples[-1].position)
+        return moved > max(2.5 * self.travel.step, REAL_MOVE * self.travel.span)
 
     def _defocus(self, sample: Sample) -> tuple[float, float] | None:
         if self._model is None or not self._model.accepts(sample.grey.shape):
             return None
         self._inferences += 1
         with self._timing("inference"):
-            return self._model.defocus(sample.grey), self._model.manifest.mean_error
+            defocus = self._model.defocus(sample.grey)
+        # Its error grows with the distance; the mean is that at about a third of the travel.
+        mean_error = self._model.manifest.mean_error or self.travel.span
+        return defocus, mean_error * (0.6 + 2 * abs(defocus) / self.travel.span)
 
     def _record(self) -> None:
         """Score the last frame and put it in the trace: during the next move, where possible."""
@@ -182,6 +191,11 @@ class Run:
         began = time.perf_counter()
         yield
         self._spent_s[stage] += time.perf_counter() - began
+
+
+def _score(sample: Sample) -> float:
+    """What the papers' strategies climb: the learned score where a run has one, or else SMSG."""
+    return sample.smsg if sample.learned_blur_px is None else -sample.learned_blur_px
 
 
 def _thumbnail(sample: Sample) -> np.ndarray:

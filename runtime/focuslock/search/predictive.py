@@ -1,117 +1,65 @@
-"""The default strategy: jump, fit, and look next where a frame teaches most."""
+"""The default strategy: jump, fit, confirm."""
 
+import math
 from collections.abc import Generator
 
-import numpy as np
-
-from focuslock.search.evidence import Evidence, Sample
-from focuslock.search.fit.peak import HALF_HEIGHT_FALL, PeakFit
-from focuslock.search.judge import aim, judge, tolerance_for
+from focuslock.search.evidence import Evidence
+from focuslock.search.fit.tune import p
+from focuslock.search.judge import judge, tolerance_for
+from focuslock.search.planner import next_look
 from focuslock.search.result import Reason
+from focuslock.search.sample import Sample
 from focuslock.search.settings import Prior
 from focuslock.search.strategy import Brief, Look, Search, Verdict
 
-SECOND_FRAME = 0.4  # of the travel away from the first
-BLIND_FRAMES = 12
-MOST_FRAMES = 18
-PARTICLES = 200
-FLANK_FALL = 0.025
+PROBE = 0.4  # of the travel: how far the second frame is, with nothing to go by
+BLIND_FRAMES = 12  # to look for any change of sharpness
+MOST_FRAMES = 18  # to close in
+NEAR_BLUR_PX, FAR_BLUR_PX = 1.2, 7.0  # just off the top of the curve; well down its side
 
 
 def predictive(brief: Brief) -> Search:
-    evidence, travel, prior = brief.evidence, brief.evidence.travel, brief.prior
-    here = evidence.position
-    first = yield Look(here, "start")
+    """Take two frames that differ in blur, as near focus as is known, then close in."""
+    evidence, prior = brief.evidence, brief.prior
+    travel, slope = evidence.travel, evidence.blur_per_unit
+    start = evidence.position
+    if prior is not None and abs(start - prior.position) > 3 * prior.sigma:
+        # Stop well short: the frame shows the lens's blur, and the next move needs no turn.
+        short = FAR_BLUR_PX / slope if slope else prior.sigma
+        start = prior.position + math.copysign(min(short, abs(start - prior.position)), start - prior.position)
+    first = yield Look(start, "start")
     if brief.defocus is not None and (estimate := brief.defocus(first)) is not None:
-        defocus, sigma = estimate
-        prior = Prior(first.position - defocus, sigma)
+        evidence.sighting = first.position - estimate[0], estimate[1]
+        prior = Prior(*evidence.sighting)
+    evidence.expected = prior
+
+    here = first.position
+    inward = 1 if here < travel.low + travel.span / 2 else -1
     if prior is None:
-        side = 1 if here < travel.low + travel.span / 2 else -1
-        yield Look(here + side * SECOND_FRAME * travel.span, "probe")
+        yield Look(here + inward * p("sec", PROBE) * travel.span, "probe")
     else:
-        yield Look(prior.position, "jump")
+        ahead = travel.clamp(prior.position) - here
+        far = p("pf", FAR_BLUR_PX) / slope if slope else 2 * prior.sigma
+        if slope and abs(ahead) > p("pa", 0.4) * far:
+            step = ahead - math.copysign(p("pn", NEAR_BLUR_PX) / slope, ahead)
+        elif abs(ahead) > far / 4 and not slope:
+            step = ahead
+        else:
+            step = inward * min(max(far, prior.sigma, 2 * travel.step), PROBE * travel.span)
+        yield Look(here + step, "jump")
     return (yield from close_in(evidence, brief.tolerance))
 
 
 def close_in(evidence: Evidence, tolerance: float | None) -> Generator[Look, Sample, Verdict]:
-    """Ask for frames until the judge has a verdict."""
-    budget = len(evidence.samples) + MOST_FRAMES
-    while (verdict := judge(evidence, tolerance)) is None:
-        if len(evidence.samples) >= budget:
-            return Verdict(Reason.UNCONFIRMED)
-        if (fit := evidence.fit()) is not None:
-            yield next_look(evidence, fit, tolerance_for(evidence, fit, tolerance))
-        elif len(evidence.samples) < BLIND_FRAMES:
-            yield Look(_widest_gap(evidence), "probe")
+    """Ask for frames until the judge has a verdict, or they have run out."""
+    for _ in range(MOST_FRAMES):
+        fit = evidence.fit()
+        if fit is None and len(evidence.positions) >= BLIND_FRAMES:
+            break
+        if fit is None:
+            yield Look(evidence.widest_gap()[0], "probe")
+        elif isinstance(ruling := judge(evidence, fit, tolerance), Verdict):
+            return ruling
         else:
-            return Verdict(Reason.UNCONFIRMED)
-    return verdict
-
-
-def _widest_gap(evidence: Evidence) -> float:
-    low, high = evidence.travel.ends
-    seen = np.sort(evidence.positions)
-    walls = np.concatenate([[2 * low - seen[0]], seen, [2 * high - seen[-1]]])
-    widths = np.diff(walls)
-    widths[[0, -1]] *= 0.7
-    gap = widths.argmax()
-    return float(walls[gap] + walls[gap + 1]) / 2
-
-
-def next_look(evidence: Evidence, fit: PeakFit, tolerance: float) -> Look:
-    positions, travel = evidence.positions, evidence.travel
-    half_width = fit.distance_at(HALF_HEIGHT_FALL)
-    flank = max(
-        fit.distance_at(max(FLANK_FALL, 8 * fit.scatter[fit.scores.argmax()])), travel.resolution
-    )
-    chosen = np.searchsorted(np.cumsum(fit.mass.ravel()), (np.arange(PARTICLES) + 0.5) / PARTICLES)
-    guess, row, column = np.unravel_index(chosen, fit.mass.shape)
-    foci = fit.foci[row]
-    focus, spread = aim(evidence, fit)
-    if spread > half_width / 2:
-        # Go for the likeliest place, not between two.
-        nearness = np.exp(-0.5 * ((foci[::4, None] - foci) / max(half_width / 2, spread / 3)) ** 2)
-        weights = nearness[nearness.sum(1).argmax()]
-        focus = float(weights @ foci / weights.sum())
-    wanted = focus + flank * np.array([0, -0.5, 0.5, -1, 1, -1.5, 1.5, -2.2, 2.2, -3.2, 3.2])
-    wanted = np.concatenate([wanted, np.quantile(foci, [0.1, 0.3, 0.7, 0.9])])
-    candidates = np.array([evidence.reachable(x) for x in wanted])
-    fresh = np.abs(candidates[:, None] - positions).min(1) >= max(
-        0.3 * flank, 0.6 * travel.step
-    ) * (1 - 1e-6)
-    if (
-        np.abs(positions - focus).min()
-        > max(fit.depth_of_field / 2, 0.75 * travel.resolution, 0.3 * flank)
-        and fresh[0]
-    ):
-        return Look(candidates[0], "approach")
-
-    # The chance of each particle's focus being known to within tolerance after each candidate frame.
-    lens = np.clip(
-        evidence.play.lens[guess],
-        candidates[:, None] - evidence.play.slack[guess],
-        candidates[:, None] + evidence.play.slack[guess],
-    )
-    fall = fit.curve.at(lens - foci, fit.log_slopes[row, column])
-    expected = fit.top[guess, row, column] - fall
-    noise = (
-        fit.curve.variance(fall)
-        + fit.top_variance[guess, row, column]
-        + fit.scatter[fit.scores.argmax()] ** 2
-    )
-    miss = np.clip(
-        (lens - foci) - np.median(lens - foci, axis=1, keepdims=True),
-        -3 * max(spread, tolerance),
-        3 * max(spread, tolerance),
-    )
-    weights = 1 / (noise + np.median(noise, axis=1, keepdims=True))
-    weights /= weights.sum(1, keepdims=True)
-    expected -= (weights * expected).sum(1, keepdims=True)
-    miss -= miss.mean(1, keepdims=True)
-    left = miss.var(1) - (miss * expected).mean(1) ** 2 / ((expected**2).mean(1) + noise.mean(1))
-    cost = (
-        np.sqrt(np.maximum(left, 0) + (0.25 * tolerance) ** 2)
-        + 0.02 * tolerance * np.abs(candidates - focus) / flank
-    )
-    cost *= np.where(fresh, 1, 3)
-    return Look(float(candidates[cost.argmin()]), "refine")
+            yield ruling or next_look(evidence, fit, tolerance_for(evidence, fit, tolerance))
+    return Verdict(Reason.UNCONFIRMED)

@@ -34,6 +34,7 @@ class Reason(str, Enum):
     BEYOND_UPPER_LIMIT = "beyond_upper_limit", "Focus lies beyond the upper end of travel."
     UNCONFIRMED = "unconfirmed", "The frames do not pin down one peak to within the tolerance."
     MISSED_PEAK = "missed_peak", "The strategy's answer is too far from the peak that frames show."
+    STOPPED_SHORT = "stopped_short", "The last move ended too far from where it was sent."
     TIMED_OUT = "timed_out", "The time budget ran out before a lock."
     CANCELLED = "cancelled", "The run was cancelled, and the motor stopped."
 

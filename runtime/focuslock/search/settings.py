@@ -67,6 +67,7 @@ class Travel:
     @classmethod
     def of(cls, axis: Axis, window: Sequence[float] | None = None) -> "Travel":
         low, high = _check_range("the axis's limits", axis.limits)
+        window = getattr(axis, "window", None) if window is None else window
         if window is not None:
             limits, (low, high) = (low, high), _check_range("window", window)
             if low < limits[0] or high > limits[1]:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
-from focuslock.search.evidence import Evidence, Sample
+from focuslock.search.evidence import Evidence
+from focuslock.search.sample import Sample
 from focuslock.search.result import Reason
 from focuslock.search.settings import Prior
 

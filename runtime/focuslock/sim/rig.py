@@ -81,7 +81,7 @@ class SimRig:
         gain = 1 + min(max(view.gain_per_frame * self._frames, -0.2), 0.2)
         self._frames += 1
         shake = rng.normal(0, view.shake_px, 2)
-        light = self.project(defocus, shake, np.abs(rng.normal(0, view.smear_px, 2)))
+        light = self.project(defocus, shake, rng.normal(0, view.smear_px, 2))
         light *= view.light * gain * (1 + rng.normal(0, view.flicker))
         return self.sensor.read(light, rng)
 
@@ -93,10 +93,8 @@ class SimRig:
         for layer, depth in self._layers:
             spectrum += layer * self.lens.transfer(defocus - depth, self._shape, 1 / SAMPLING)
         if smear_px is not None and smear_px.any():
-            spectrum *= np.sinc(np.fft.rfftfreq(self._shape[1]) * smear_px[0]).astype(np.float32)
-            spectrum *= np.sinc(np.fft.fftfreq(self._shape[0]) * smear_px[1]).astype(np.float32)[
-                :, None
-            ]
+            down, across = np.fft.fftfreq(self._shape[0])[:, None], np.fft.rfftfreq(self._shape[1])
+            spectrum *= np.sinc((across * smear_px[0] + down * smear_px[1]).astype(np.float32))
         image = np.fft.irfft2(spectrum, self._shape).astype(np.float32, copy=False)
         to_scene = self.frame_to_scene(defocus)
         if shake_px is not None:

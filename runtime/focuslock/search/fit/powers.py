@@ -1,29 +1,33 @@
 """The spectra of a run side by side, with brightness and the noise floor taken out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from focuslock.measures.spectrum import Spectrum
+from focuslock.measures.spectrum import Bands, Spectrum
+from focuslock.search.fit.tune import p
 
 SMSG_FREQUENCY = 0.165  # SMSG responds as f^2 exp(-(f / this)^2)
-# Demosaicing, denoising and JPEG leave mid bands noisier than the corners, by up to this much.
-COLOURED_NOISE = 30.0
+SHELF = 2.5  # power that falls by less than this over an octave may be noise
+LOWEST_SHELF = 0.012  # cycles per pixel
+COLOURED_NOISE = 3000.0  # the most that a band's noise exceeds the corners' by
 
 
 @dataclass(frozen=True, eq=False)
 class Powers:
     """Arrays are [frame, band], apart from `by_sector` [frame, band, sector]."""
 
+    bands: Bands
     frequency: np.ndarray
     terms: np.ndarray
     by_sector: np.ndarray
-    sector_terms: np.ndarray
     signal: np.ndarray
     noise: np.ndarray
     brightness: np.ndarray
+    scale: np.ndarray
+    darkest: float
 
     @classmethod
     def of(cls, spectra: Sequence[Spectrum]) -> "Powers":
@@ -38,46 +42,80 @@ class Powers:
         by_sector = power - noise[..., None]
         terms = bands.terms.sum(1)
         signal = (by_sector * bands.terms).sum(2) / terms
-        return cls(bands.frequency, terms, by_sector, bands.terms, signal, noise, brightness)
+        return cls(bands, bands.frequency, terms, by_sector, signal, noise, brightness, scale, min(one.darkest for one in spectra))
+
+    def only(self, frames: np.ndarray) -> "Powers":
+        per_frame = ("by_sector", "signal", "noise", "brightness", "scale")
+        return replace(self, **{name: getattr(self, name)[frames] for name in per_frame})
+
+    def gain_doubt(self, anchor: int) -> np.ndarray:
+        """How far each frame's log power may be off the anchor's, brightness notwithstanding.
+
+        Brightness tracks gain only above the black level, which may be as high as the darkest patch.
+        """
+        lit = np.maximum(self.brightness - self.darkest, 1e-3 * np.abs(self.brightness).max() + 1e-30)
+        return np.asarray(np.abs(np.log(lit**2 * self.scale / (lit**2 * self.scale)[anchor])))
+
+    @cached_property
+    def floor(self) -> np.ndarray:
+        """The most of each band's signal that may be noise after all.
+
+        Demosaicing, denoising and JPEG leave other bands noisier than the corners. That shows in
+        the blurriest spectrum as a shelf, where a blurred scene would go on falling steeply.
+        """
+        total = np.maximum(self.signal + self.noise, 1e-3 * self.noise)
+        lowest = total.min(0)
+        shelf = (lowest[:-2] < SHELF * lowest[2:]) & (self.frequency[:-2] > LOWEST_SHELF)
+        # Blur draws frames further apart at each higher band; a shared floor draws them together.
+        apart = np.log(total.max(0) / lowest)
+        shelf &= apart[1:-1] > 0.7 * np.maximum.accumulate(apart[::-1])[::-1][2:] - 0.1
+        level = lowest[:-2][shelf].max(initial=lowest[-1])
+        corner = self.noise[total[:, -1].argmin(), 0]
+        return np.maximum(np.minimum(lowest, min(1.5 * level, COLOURED_NOISE * corner)) - corner, 0)
 
     @cached_property
     def scatter(self) -> np.ndarray:
         """The spread that noise gives `signal`."""
-        variance = 2 * self.noise * (2 * np.maximum(self.signal, 0) + self.noise) / self.terms
-        return np.sqrt(1.2 * variance + (self.noise * (0.5 / self.terms[-1]) ** 0.5) ** 2)
-
-    @cached_property
-    def floor(self) -> np.ndarray:
-        """The most of each band's signal that may be noise after all: what no frame went below."""
-        lowest = np.maximum(self.signal.min(0), 0)
-        # Such noise fades gently, so it still shows in the top band.
-        gentle = 2 * lowest[-1] * (self.frequency[-1] / self.frequency) ** 1.5
-        return np.minimum(1.2 * lowest, gentle.clip(max=COLOURED_NOISE * self.noise.min()))
+        noise = self.noise + self.floor
+        variance = 2 * noise * (2 * np.maximum(self.signal - self.floor, 0) + noise) / self.terms
+        # The noise itself is known only so well, and moves with the gain.
+        return np.sqrt(1.2 * variance + 0.5 * self.noise**2 / self.terms[-1] + (p("fl", 0.05) * self.floor) ** 2)
 
     @cached_property
     def weights(self) -> np.ndarray:
         """Each band's part in the score: SMSG's, less the bands where noise drowns the scene."""
         response = self.frequency**2 * np.exp(-((self.frequency / SMSG_FREQUENCY) ** 2))
-        best = np.maximum((self.signal - 2 * self.scatter).max(0), 0)
-        return response * self.terms * (best / (best + self.noise.mean()) + 1e-6)
+        best = np.maximum((self.signal - 2 * self.scatter).max(0) - self.floor, 0)
+        return response * self.terms * (best / (best + self.noise.mean() + self.floor) + 1e-6)
 
     @cached_property
     def energy(self) -> np.ndarray:
         """SMSG without its noise, per frame; never below what noise could hide."""
-        return np.maximum(self.signal @ self.weights, self.energy_scatter)
+        return np.maximum((self.signal - p("sub", 0.5) * self.floor) @ self.weights, self.energy_scatter)
+
+    @cached_property
+    def typical_frequency(self) -> float:
+        """Where the strongest frame's energy lies."""
+        shares = np.maximum(self.signal[self.energy.argmax()], 0) * self.weights + 1e-300
+        return float(np.exp(shares @ np.log(self.frequency) / shares.sum()))
 
     @cached_property
     def energy_scatter(self) -> np.ndarray:
         return np.sqrt(self.scatter**2 @ self.weights**2)
 
     @cached_property
+    def detailed(self) -> np.ndarray:
+        """Which frames show detail, beyond the shading that the lowest bands hold."""
+        clear = self.signal > 4 * self.scatter + 0.3 * self.noise + self.floor
+        return np.asarray(clear[:, 3:].any(1))
+
+    @property
     def textured(self) -> bool:
-        """Whether any frame shows detail, beyond the shading that the lowest bands hold."""
-        return bool(((self.signal > 4 * self.scatter + self.noise)[:, 4:].sum(1) >= 2).any())
+        return bool(self.detailed.any())
 
     @cached_property
     def changed(self) -> bool:
-        """Whether the spectrum's shape differs between frames, by more than noise or gain can do."""
+        """Whether the frames' spectra differ by more than noise or gain can explain."""
         high = np.log(np.maximum(self.signal, 0) + 4 * self.scatter)
         low = np.log(np.maximum(self.signal - 4 * self.scatter, 1e-9 * self.scatter))
         drift = 0.02 + 0.3 / np.sqrt(self.terms)
