@@ -4,7 +4,6 @@ A 160 px crop costs a tenth of a frame. Pooled over a whole frame the features h
 statistics and far less noise, so the head is fitted again on those, from a cache.
 """
 
-import math
 from collections.abc import Sequence
 
 import cv2
@@ -113,11 +112,11 @@ def _jolted(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def _crop(grey: np.ndarray, rng: np.random.Generator, mirror: bool) -> np.ndarray:
     """Cut about an edge, then apply the paper's flips, brightness and contrast."""
     levels = pyramid(_jolted(grey, rng))
-    zoom = math.ceil(len(levels[0]) / len(levels[-1]))
-    x, y = np.array(edge_places(levels, int(rng.integers(1, 13)))[-1]) * zoom
+    x, y = edge_places(levels, int(rng.integers(1, 13)))[-1]
     side = min(CROP_PX, *grey.shape)
     corner = np.array([y, x]) - side // 2 + rng.integers(-side // 4, side // 4 + 1, 2)
     top, left = np.clip(corner, 0, np.array(grey.shape) - side)
     down, across = rng.choice([-1, 1], 2)
-    crop = levels[0][top : top + side, left : left + side][::down, :: across if mirror else down]
+    image = standardise(levels[0])
+    crop = image[top : top + side, left : left + side][::down, :: across if mirror else down]
     return crop * np.float32(rng.uniform(0.9, 1.1)) + np.float32(rng.uniform(-0.1, 0.1))

@@ -32,7 +32,7 @@ from focuslock_models.verdicts import judge_defocus, judge_score
 from focuslock_models.wavemamba import VIT_WEIGHTS, WaveMamba
 
 # On the simulator, and on sweeps.
-STEPS = {"mobilenetv2": (3200, 1000), "edge": (16000, 1500), "paper": (50000, 2000)}
+STEPS = {"mobilenetv2": (3200, 1000), "edge": (12000, 1500), "paper": (50000, 2000)}
 SCORE_RATES = {"edge": (2e-3, 3e-4), "paper": (1e-5, 1e-5)}
 SHIPPED_START = {"mobilenetv2": "aerial", "edge": "wavemamba"}
 VIEWS_PER_STEP = 1.5
@@ -70,7 +70,10 @@ def train(request: Request) -> list[str]:
     cnn = request.network == "mobilenetv2"
     data = None
     if request.sweeps:
-        data = split(read_sweeps(request.sweeps, request.roi, request.focus, learned=not cnn))
+        labelled = read_sweeps(request.sweeps, request.roi, request.focus, learned=not cnn)
+        for one in labelled:
+            print(f"{one.sweep.path}: best focus at {one.focus:.6g}", flush=True)
+        data = split(labelled)
     torch.manual_seed(request.seed)
     lines = (_train_cnn if cnn else _train_wavemamba)(request, job, data)
     if data:

@@ -15,8 +15,12 @@ RIG = "any: simulated spheres, charts, textures, sea and points, on varied lense
 CAMERAS = ("horizontal", "oblique")
 VALIDATION_SEEDS = range(6_000_000, 6_000_008)
 FRAMES_PER_SCENE = 5
-SPHERE_RIG_SHARE, FLAT_SHARE = 0.3, 0.004
-FARTHEST = 3.5  # times the labels' range
+KINDS = {
+    "texture": 0.27, "patches": 0.22, "sea": 0.03, "chart": 0.04, "points": 0.07, "star": 0.15,
+    "specks": 0.15, "ball": 0.07,
+}  # fmt: skip
+SPHERE_RIG_SHARE, FLAT_SHARE = 0.22, 0.004
+FARTHEST = 7  # times the labels' range
 
 
 def unseen_sequence(seed: int, camera: str, frames: int = 41) -> list[Example]:
@@ -40,12 +44,24 @@ def training_scene(seed: int, index: int) -> list[Example]:
     """Return a few frames of one scene: most within the labels' range, and some far beyond."""
     rng = np.random.default_rng([seed, index, 2])
     if rng.random() < FLAT_SHARE:  # A dark or washed-out frame must never outscore a picture.
-        return [Example(np.zeros((64, 64), np.uint8), FARTHEST * BLUR_RANGE_PX, 1)]
+        return [Example(np.zeros((64, 64), np.uint8), FARTHEST * BLUR_RANGE_PX, 1)] * 2
     rig = _sphere_rig(rng) if rng.random() < SPHERE_RIG_SHARE else _any_rig(rng)
-    farthest = min(FARTHEST, max(1, min(rig.view.shape) / 2.5 / BLUR_RANGE_PX))
-    reaches = rng.choice([0.08, 0.3, 1.1, farthest], FRAMES_PER_SCENE, p=[0.1, 0.2, 0.53, 0.17])
-    blurs_px = reaches * BLUR_RANGE_PX * rng.uniform(-1, 1, FRAMES_PER_SCENE)
-    return [_example(rig, blur_px) for blur_px in blurs_px.tolist()]
+    farthest = min(FARTHEST, 0.6 * min(rig.view.shape) / BLUR_RANGE_PX)
+    reaches = [0.1, 0.3, 1.1, max(farthest / 2, 1), farthest]
+    chosen = rng.choice(reaches, FRAMES_PER_SCENE, p=[0.12, 0.2, 0.38, 0.15, 0.15])
+    blurs_px = chosen * BLUR_RANGE_PX * rng.uniform(-1, 1, FRAMES_PER_SCENE)
+    examples = [_example(rig, blur_px) for blur_px in blurs_px.tolist()]
+    if rng.random() < 0.35:
+        size_px, share = _log_uniform(rng, 0.5, 1.8), _log_uniform(rng, 0.002, 0.025)
+        return [e._replace(grey=_grainy(rng, e.grey, size_px, share)) for e in examples]
+    return examples
+
+
+def _grainy(rng: np.random.Generator, grey: np.ndarray, size_px: float, share: float) -> np.ndarray:
+    """Add the clumped noise that demosaicing and denoising leave, which looks like fine texture."""
+    grain = cv2.GaussianBlur(rng.standard_normal(grey.shape, np.float32), (0, 0), size_px)
+    noisy = grey + np.float32(3.5 * size_px * share * grey.mean()) * grain
+    return np.rint(np.minimum(noisy.clip(0), grey.max())).astype(grey.dtype)
 
 
 def _example(rig: SimRig, blur_px: float) -> Example:
@@ -76,30 +92,35 @@ def _sphere_rig(rng: np.random.Generator) -> SimRig:
 
 
 def _any_rig(rng: np.random.Generator) -> SimRig:
-    side = int(rng.choice([64, 112, 176, 288, 352], p=[0.04, 0.05, 0.08, 0.58, 0.25]))
-    scene = _any_scene(rng, scene_shape((side, side)))
-    sensor = _any_sensor(rng)
+    side = int(rng.choice([64, 120, 240, 352, 540], p=[0.04, 0.14, 0.37, 0.27, 0.18]))
+    kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))
+    scene, sensor = _any_scene(rng, kind, scene_shape((side, side))), _any_sensor(rng)
+    if kind in ("star", "points") and rng.random() < 0.6:  # A cooled, scientific camera.
+        sensor = Sensor(
+            16, _log_uniform(rng, 3000, 60_000), rng.uniform(1, 8), rng.uniform(0, 0.03)
+        )
     view = View(
         (side, side),
-        light=_log_uniform(rng, 0.25, 2) if rng.random() < 0.85 else _log_uniform(rng, 0.03, 0.3),
+        light=_log_uniform(rng, 0.3, 1.8) if rng.random() < 0.88 else _log_uniform(rng, 0.03, 0.3),
         smear_px=_sometimes(rng, 0.1, 1),
         rotation_deg=rng.uniform(-8, 8),
     )
-    return SimRig(scene, _any_lens(rng), focus=0, start=0, rng=rng, sensor=sensor, view=view)
+    lens = _any_lens(rng, astronomy=kind in ("star", "points") and rng.random() < 0.4)
+    return SimRig(scene, lens, focus=0, start=0, rng=rng, sensor=sensor, view=view)
 
 
-def _any_lens(rng: np.random.Generator) -> Lens:
-    """One unit is one pixel of blur. A soft lens gets little aberration: it would move focus."""
-    diffraction_px = _log_uniform(rng, 0.5, 3.5)
-    waves = min(0.45, 0.45 / diffraction_px)
+def _any_lens(rng: np.random.Generator, astronomy: bool) -> Lens:
+    """One unit is one pixel of blur. Aberration that spreads over many pixels is rare."""
+    diffraction_px = _log_uniform(rng, 0.5, 4)
+    waves = 0.7 if rng.random() < 0.2 else min(0.45, 0.45 / diffraction_px)
     return Lens(
         blur_per_unit=1,
         diffraction_px=diffraction_px,
         spherical_waves=_sometimes(rng, 0.75, waves),
-        astigmatism_waves=_sometimes(rng, 0.15, waves / 2),
+        astigmatism_waves=_sometimes(rng, 0.15, waves / 3),
         astigmatism_rad=rng.uniform(0, np.pi),
         colour_waves=_sometimes(rng, 0.5, waves),
-        obstruction=rng.uniform(0.25, 0.45) if rng.random() < 0.08 else 0,
+        obstruction=rng.uniform(0.25, 0.5) if astronomy else 0,
     )
 
 
@@ -121,24 +142,24 @@ def _any_sensor(rng: np.random.Generator) -> Sensor:
     )
 
 
-def _any_scene(rng: np.random.Generator, shape: Shape) -> list[Layer]:
-    kinds = {
-        "texture": 0.32, "patches": 0.2, "sea": 0.06, "chart": 0.04, "points": 0.08, "star": 0.08,
-        "specks": 0.1, "ball": 0.12,
-    }  # fmt: skip
-    kind = rng.choice(list(kinds), p=list(kinds.values()))
+def _any_scene(rng: np.random.Generator, kind: str, shape: Shape) -> list[Layer]:
     if kind == "ball":
         x, y = (rng.uniform(0.25, 0.75, 2) * shape).tolist()
         ball = Ball(x, y, shape[0] * rng.uniform(0.1, 0.4))
         return list(sphere(rng, shape, ball, _sometimes(rng, 0.6, 0.2 * ball.radius)))
     if kind in ("star", "points"):
         count = 1 if kind == "star" else int(_log_uniform(rng, 2, 150))
-        peak = _log_uniform(rng, 0.4, 50)
-        return [Layer(_log_uniform(rng, 0.003, 0.1) + spots(rng, shape, count, (peak / 3, peak)))]
+        peak = _log_uniform(rng, 0.3, 1.5) if rng.random() < 0.6 else _log_uniform(rng, 1.5, 50)
+        lights = spots(rng, shape, count, (peak / 3, peak))
+        halo = cv2.GaussianBlur(lights, (0, 0), _log_uniform(rng, 1.5, 8))
+        sky = _log_uniform(rng, 0.001, 0.1) * np.exp(
+            0.1 * rng.random() * noise_field(rng, shape, 2.5)
+        )
+        return [Layer((sky + lights + _sometimes(rng, 0.5, 1.5) * halo).astype(np.float32))]
     made = {"patches": _patches, "specks": _specks, **SCENES}[kind](rng, shape)
     if kind != "sea":
         made = _restyled(rng, made)
-    if rng.random() < 0.25:
+    if rng.random() < 0.2:
         peak = _log_uniform(rng, 2, 100)
         made = made + spots(rng, shape, int(_log_uniform(rng, 1, 30)), (peak / 4, peak / 2))
     return [Layer(made.astype(np.float32))]
@@ -148,7 +169,7 @@ def _patches(rng: np.random.Generator, shape: Shape) -> np.ndarray:
     """Irregular, grainy regions, like rock, tissue or foliage."""
     image = np.full(shape, rng.uniform(0.1, 0.6), np.float32)
     for _ in range(rng.integers(1, 4)):
-        field = noise_field(rng, shape, rng.uniform(1.2, 2.6), _log_uniform(rng, 0.5, 2))
+        field = noise_field(rng, shape, rng.uniform(1.2, 2.6), _log_uniform(rng, 0.5, 6))
         image[field > rng.uniform(-0.3, 1.5)] = rng.uniform(0.03, 0.75)
     grain = noise_field(rng, shape, rng.uniform(0.7, 1.6))
     return image * np.exp(np.float32(_log_uniform(rng, 0.02, 0.6)) * grain)
@@ -168,10 +189,10 @@ def _restyled(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
     """Vary contrast, shading, and how crisp the subject itself is."""
     mean = image.mean()
     if rng.random() < 0.5:
-        image = mean * (image / mean) ** np.float32(_log_uniform(rng, 0.1, 2.5))
+        image = mean * (image / mean) ** np.float32(_log_uniform(rng, 0.06, 2.5))
     if rng.random() < 0.4:
-        shading = noise_field(rng, image.shape, rng.uniform(1.8, 3))
-        image = image * np.exp(np.float32(rng.uniform(0, 0.5)) * shading)
+        shading = noise_field(rng, image.shape, rng.uniform(2.2, 3.5))
+        image = image * np.exp(np.float32(_log_uniform(rng, 0.01, 0.5)) * shading)
     if rng.random() < 0.3:
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 1.3))
     return image * (mean / image.mean())

@@ -18,8 +18,9 @@ WEIGHT_DECAY = 1e-5
 BATCHES = {"edge": 64, "paper": 16}
 # A step draws from a window of scenes that slides on, so that memory is bounded and each frame
 # gives about this many crops before it is dropped.
-WINDOW_SCENES, CROPS_PER_SCENE = 250, 200
-ERROR_FLOOR = 0.2  # of the range: below this blur the error counts in pixels, above it in percent
+WINDOW_SCENES, CROPS_PER_SCENE = 300, 200
+PAIR_WEIGHT = 2.0
+ERROR_FLOOR = 0.15  # of the range: below this blur the error counts in pixels, above it in percent
 
 
 class _Frame(NamedTuple):
@@ -43,39 +44,52 @@ def train_score(
         return [_Frame(p, encoding.edge_places(p, count), blur) for p, blur in pyramids]
 
     def loss_at(step: int, rng: np.random.Generator) -> Tensor:
-        scenes = [
-            frames(int(i)) for i in step * batch // CROPS_PER_SCENE + rng.choice(window, batch)
-        ]
-        chosen = [each[rng.integers(len(each))] for each in scenes]
-        crops = np.stack([(_edge_crop if edge else _paper_crop)(frame, rng) for frame in chosen])
+        """Crops come in pairs, from two frames of one scene."""
+        crops, blurs = [], []
+        for index in step * batch // CROPS_PER_SCENE + rng.choice(window, batch // 2):
+            choices, place = frames(int(index)), int(rng.integers(encoding.PYRAMID_CROPS))
+            turns = rng.choice([-1, 1], 3)
+            for number in rng.permutation(len(choices))[:2]:
+                frame = choices[number]
+                crops.append(
+                    _edge_crop(frame, place, turns, rng) if edge else _paper_crop(frame, rng)
+                )
+                blurs.append(frame.blur)
         with job.mixed_precision():
-            features = network.features(job.tensor(crops))
-        output, blur = network.head(features), job.tensor(np.array([f.blur for f in chosen]))
+            features = network.features(job.tensor(np.stack(crops)))
         # Before the head's ReLU, which would pass no gradient to a crop that is rated too sharp.
-        error = output[:, 0] - blur
-        return _weighed_loss(error, blur, output[:, 1]) if edge else error.square().mean()
+        output, blur = network.head(features), job.tensor(np.array(blurs))
+        return _edge_loss(output, blur) if edge else (output[:, 0] - blur).square().mean()
 
     fit(job, network, loss_at, rate, WEIGHT_DECAY)
 
 
-def _weighed_loss(error: Tensor, blur: Tensor, log_error: Tensor) -> Tensor:
-    """Laplace's likelihood of the relative error, whose scale the network predicts for each crop.
+def _edge_loss(output: Tensor, blur: Tensor) -> Tensor:
+    """Laplace's likelihood of each crop's error, and of the difference between a pair's errors.
 
-    A crop of bare ground or of a glint out of the subject's plane cannot tell the blur. So the
-    network may say so, and neither learns noise from it nor counts it in the frame's score.
+    A glint out of the subject's plane cannot tell the blur. So the network predicts each crop's
+    error too, and neither learns noise from such a crop nor counts it in the frame's score. A soft
+    subject misleads both frames of a pair alike: their difference teaches the order all the same.
     """
-    relative = error.abs() / (ERROR_FLOOR + blur)
+    error = torch.asinh(output[:, 0] / ERROR_FLOOR) - torch.asinh(blur / ERROR_FLOOR)
+    log_error = output[:, 1]
     spread = log_error.exp()
-    # The factor keeps hard crops from being given up early.
-    return ((relative / spread + log_error) * torch.sqrt(spread.detach())).mean()
+    # Weighing by the root of the spread keeps hard crops from being given up early.
+    weight = spread.detach().sqrt()
+    single = (error.abs() / spread + log_error) * weight
+    paired = (error[::2] - error[1::2]).abs() / (weight[::2] + weight[1::2])
+    return single.mean() + PAIR_WEIGHT * paired.mean()
 
 
-def _edge_crop(frame: _Frame, rng: np.random.Generator) -> np.ndarray:
-    x, y = frame.places[rng.integers(len(frame.places))] + rng.integers(-2, 3, 2)
-    down, across, turn = rng.choice([-1, 1], 3)
+def _edge_crop(
+    frame: _Frame, place: int, turns: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    x, y = frame.places[place] + rng.integers(-6, 7, 2)
+    down, across, transposed = turns
     crop = encoding.pyramid_crop(frame.levels, x, y)[:, ::down, ::across]
-    return crop.transpose(0, 2, 1) if turn > 0 else crop
+    return crop.transpose(0, 2, 1) if transposed > 0 else crop
 
 
 def _paper_crop(frame: _Frame, rng: np.random.Generator) -> np.ndarray:
-    return encoding.paper_crop(frame.levels[0], *rng.random(2))[..., :: rng.choice([-1, 1])]
+    image = encoding.standardise(frame.levels[0])
+    return encoding.paper_crop(image, *rng.random(2))[..., :: rng.choice([-1, 1])]

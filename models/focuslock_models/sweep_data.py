@@ -7,15 +7,19 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from focuslock import FocusResult, autofocus
 from focuslock.errors import InputError
 from focuslock.frames import Roi, resolve_roi
-from focuslock.inference import BLUR_RANGE_PX, load_score_model
-from focuslock.sweeps import Sweep, open_sweep
-from focuslock.sweeps.scoring import LEAST_PEAK, score_sweep
+from focuslock.inference import BLUR_RANGE_PX, DefocusModel, load_score_model
+from focuslock.sweeps import Replay, Sweep, open_sweep
+from focuslock.sweeps.scoring import score_sweep
 from focuslock_models.examples import NEAR_PX, Example
 
 LEAST_POSITIONS, MOST_FRAMES = 9, 10_000
 MOST_PIXELS = 2_700_000_000  # all are held in memory: 10,000 frames of 512x512
+SLOPE_STARTS = 6
+CLIPPED_SHARE = 1e-4
+PEAK_TOP, LEAST_RISE = 1.1, 1.5  # times the least cost
 HELD_OUT_SHARE = 5  # one in this many
 
 
@@ -39,7 +43,11 @@ class Split:
 def read_sweeps(
     paths: Sequence[Path], roi: Sequence[int] | None, foci: Sequence[float] | None, learned: bool
 ) -> list[Labelled]:
-    """Without `foci`, best focus is the peak of SMSG, or with `learned` of the shipped score."""
+    """Label frames for the CNN or, with `learned`, for WaveMamba.
+
+    Without `foci`, best focus is where SMSG peaks. For WaveMamba, on frames with glints that
+    mislead SMSG, it is where the shipped score does.
+    """
     if foci is not None and len(foci) != len(paths):
         raise InputError(f"--focus has {len(foci)} positions for {len(paths)} sweeps")
     if len({path.resolve() for path in paths}) < len(paths):
@@ -49,20 +57,24 @@ def read_sweeps(
         roi = (0, 0, *sweeps[0].shape[::-1])
     box = resolve_roi(sweeps[0].shape, roi)
     _check_sizes(sweeps, box)
-    model, found, slopes = load_score_model(), [], []
+    model, found, slopes = load_score_model() if learned else None, [], []
     for index, sweep in enumerate(sweeps):
         frames = [box.cut(frame).copy() for frame in tqdm(sweep, sweep.path.name, leave=False)]
-        blurs_px = np.array([model.blur_px(frame) for frame in frames])
-        if foci is not None:
-            focus = foci[index]
-        elif learned:
-            focus = _lowest(sweep, np.maximum(blurs_px, 1) ** 2)
+        scores = score_sweep(sweep, ["smsg"], frames=frames)
+        costs = 1 / np.maximum([frame.score for frame in scores.frames], 1e-30)
+        if model:
+            blurs_px = np.array([model.blur_px(frame) for frame in frames])
+            if scores.best.clipped_share > CLIPPED_SHARE:
+                costs = np.maximum(blurs_px, 1) ** 2
+        focus = foci[index] if foci else _lowest(sweep, costs)
+        if model:
+            slopes.append(_learned_slope(sweep, focus, blurs_px))
         else:
-            scores = score_sweep(sweep, ["smsg"], frames=frames).frames
-            focus = _lowest(sweep, 1 / np.maximum([frame.score for frame in scores], 1e-30))
+            slopes += [run.blur_per_unit or 0 for run in replays(sweep, box, SLOPE_STARTS)]
         found.append((sweep, focus, frames))
-        slopes.append(_blur_per_unit(sweep, focus, blurs_px))
-    slope = float(np.median(slopes))
+    if not any(slopes):
+        raise InputError("blur does not grow with the distance from focus in these sweeps")
+    slope = float(np.median([slope for slope in slopes if slope]))
     return [
         Labelled(
             sweep,
@@ -72,6 +84,15 @@ def read_sweeps(
         )
         for sweep, focus, frames in found
     ]
+
+
+def replays(
+    sweep: Sweep, roi: Roi, starts: int, model: DefocusModel | None = None
+) -> list[FocusResult]:
+    """Focus on the sweep from evenly spread starts."""
+    places = np.linspace(sweep.positions[0], sweep.positions[-1], starts).tolist()
+    rigs = [Replay(sweep, start) for start in places]
+    return [autofocus(rig, rig, roi=roi, model=model) for rig in rigs]
 
 
 def _check_sizes(sweeps: Sequence[Sweep], box: Roi) -> None:
@@ -91,16 +112,16 @@ def _lowest(sweep: Sweep, costs: np.ndarray) -> float:
     positions, stop = np.unique(sweep.positions, return_inverse=True)
     costs = np.bincount(stop, costs) / np.bincount(stop)
     best = int(costs.argmin())
-    if costs.max() <= LEAST_PEAK * costs[best]:
+    if costs.max() <= LEAST_RISE * costs[best]:
         raise InputError(f"{sweep.path}: sharpness hardly changes, so there is no focus to learn")
     if best in (0, len(costs) - 1):
         raise InputError(
             f"{sweep.path}: the sharpest frame is at an end; sweep through focus, or give --focus"
         )
     low, high = best - 1, best + 1
-    while low > 0 and costs[low - 1] < LEAST_PEAK * costs[best]:
+    while low > 0 and costs[low - 1] < PEAK_TOP * costs[best]:
         low -= 1
-    while high < len(costs) - 1 and costs[high + 1] < LEAST_PEAK * costs[best]:
+    while high < len(costs) - 1 and costs[high + 1] < PEAK_TOP * costs[best]:
         high += 1
     offsets = positions[low : high + 1] - positions[best]
     curvature, slope, _ = np.polyfit(offsets, costs[low : high + 1] / costs[best], 2)
@@ -108,15 +129,12 @@ def _lowest(sweep: Sweep, costs: np.ndarray) -> float:
     return float(positions[best] + np.clip(vertex, offsets[0], offsets[-1]))
 
 
-def _blur_per_unit(sweep: Sweep, focus: float, blurs_px: np.ndarray) -> float:
+def _learned_slope(sweep: Sweep, focus: float, blurs_px: np.ndarray) -> float:
     """Read the slope off the shipped score, where that is surest, or else off the far frames."""
     distances = np.abs(np.subtract(sweep.positions, focus))
     sure = (blurs_px > NEAR_PX) & (blurs_px < BLUR_RANGE_PX) & (distances > 0)
     chosen = sure if sure.sum() >= 3 else distances >= np.median(distances[distances > 0])
-    slope = float(np.median(blurs_px[chosen] / distances[chosen]))
-    if slope <= 0:
-        raise InputError(f"{sweep.path}: no frame is blurred, so there is no focus to learn")
-    return slope
+    return float(np.median(blurs_px[chosen] / distances[chosen]))
 
 
 def split(labelled: Sequence[Labelled]) -> Split:

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from focuslock import autofocus
 from focuslock.inference import DefocusModel, ScoreModel, load_score_model
 from focuslock.measures.classical import smsg
 from focuslock.sweeps import Replay
 from focuslock_models.examples import score_figures
-from focuslock_models.sweep_data import Labelled
+from focuslock_models.sweep_data import Labelled, replays
 
 STARTS = 24
 USABLE_SIGN = 0.8
@@ -22,22 +21,19 @@ class Replays(NamedTuple):
     frames: float
 
 
-def replay(held_out: Sequence[Labelled], model: DefocusModel | None) -> Replays:
-    """Focus on each sweep from evenly spread starts. A lock counts only if it is in tolerance."""
+def _outcome(held_out: Sequence[Labelled], model: DefocusModel | None) -> Replays:
+    """A lock counts only if it is within its own tolerance, give or take half a frame."""
     runs = []
     for one in held_out:
-        for start in np.linspace(one.sweep.positions[0], one.sweep.positions[-1], STARTS).tolist():
-            rig = Replay(one.sweep, start)
-            result = autofocus(rig, rig, roi=one.roi, model=model)
-            reach = (result.tolerance or 0) + rig.resolution / 2
-            runs.append(
-                (result.locked and abs(result.position - one.focus) <= reach, result.frames)
-            )
+        spacing = Replay(one.sweep).resolution
+        for run in replays(one.sweep, one.roi, STARTS, model):
+            near = abs(run.position - one.focus) <= (run.tolerance or 0) + spacing / 2
+            runs.append((run.locked and near, run.frames))
     return Replays(*np.mean(runs, 0).tolist())
 
 
 def judge_defocus(model: DefocusModel, held_out: Sequence[Labelled]) -> list[str]:
-    helped, alone = replay(held_out, model), replay(held_out, None)
+    helped, alone = _outcome(held_out, model), _outcome(held_out, None)
     lines = [
         f"Replayed {name}: {share:.0%} locked, in {frames:.1f} frames."
         for name, (share, frames) in (("with the model", helped), ("with no model", alone))

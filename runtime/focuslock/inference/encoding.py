@@ -10,9 +10,7 @@ PAPER_CROP_PX = 224
 PAPER_CROPS = 10
 PYRAMID_CROP_PX = 64
 PYRAMID_CROPS = 12
-PYRAMID_LEVELS = 3
-PYRAMID_CHANNELS = PYRAMID_LEVELS + 1
-_COARSEST = 2 ** (PYRAMID_LEVELS - 1)
+PYRAMID_CHANNELS = 4
 _MAP_CELLS = 64
 
 
@@ -48,51 +46,54 @@ def paper_crops(grey: np.ndarray) -> np.ndarray:
 
 
 def pyramid(grey: np.ndarray) -> list[np.ndarray]:
-    """Return the frame at full, half and quarter size."""
-    levels = [standardise(grey)]
-    while len(levels) < PYRAMID_LEVELS:
+    """Return the frame over its root mean square, at full, half, quarter and eighth size."""
+    image = grey.astype(np.float32)
+    image *= np.sqrt(image.size) / (cv2.norm(image) or 1)
+    levels: list[np.ndarray] = [image]
+    while len(levels) < PYRAMID_CHANNELS:
         levels.append(cv2.pyrDown(levels[-1]))
     return levels
 
 
 def edge_places(levels: list[np.ndarray], count: int) -> list[tuple[int, int]]:
-    """Return (x, y) of strong, well-spread edges, in pixels of the coarsest level.
+    """Return (x, y) of strong, well-spread edges, in pixels of the frame.
 
-    Edges are found at a scale that blur changes little, so the places hold still through focus.
-    Each choice dims its surroundings and does not erase them: a lone star gets every crop.
+    They are found at quarter size, which blur changes little, so they hold still through focus.
+    Bare ground is ruled out, and each choice only dims its surroundings: a lone star gets every
+    crop, and a glint does not get them all.
     """
-    smooth = cv2.GaussianBlur(levels[-1], (0, 0), 1.0)
+    smooth = cv2.GaussianBlur(levels[2], (0, 0), 1.0)
     slope = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
     stride = max(2, max(slope.shape) // _MAP_CELLS)
-    strength = cv2.blur(slope, (2 * stride + 1,) * 2)[::stride, ::stride]
+    strength: np.ndarray = cv2.blur(slope, (2 * stride + 1,) * 2)[::stride, ::stride]
+    ground = min(3 * float(np.median(strength)), 0.5 * float(strength.max()))
+    strength = np.maximum(strength - ground, 0)
     ys, xs = (np.arange(cells, dtype=np.float32) * stride for cells in strength.shape)
-    reach = max(8.0, max(slope.shape) / 14)
+    reach = max(6.0, max(slope.shape) / 14)
     places = []
     for _ in range(count):
         column, row = cv2.minMaxLoc(strength)[3]
-        places.append((column * stride, row * stride))
+        places.append((4 * column * stride, 4 * row * stride))
         down, across = (np.exp(-0.5 * (d / reach) ** 2) for d in (ys - ys[row], xs - xs[column]))
-        strength = strength * (1 - 0.7 * np.outer(down, across))
+        strength *= 1 - 0.7 * np.outer(down, across)
     return places
 
 
 def pyramid_crop(levels: list[np.ndarray], x: int, y: int) -> np.ndarray:
-    """Cut (4, 64, 64) around one place: the detail of each level, then the coarsest as it is.
+    """Cut (4, 64, 64) around one place: the detail of three levels, then the coarsest as it is.
 
-    The levels see 64, 128 and 256 px, so that one small crop shows blur from under a pixel to a
-    hundred. Their detail shares one scale, since its fall from coarse to fine is the blur; asinh
-    keeps a faint edge visible beside a glint.
+    The levels see 64 to 512 px, so that one small crop shows blur from under a pixel to over a
+    hundred. All are divided by the place's contrast, since the fall from coarse to fine is the
+    blur; asinh keeps a faint edge visible beside a glint. The contrast itself, the last cue left
+    far from focus, is added to the coarsest.
     """
-    crop = np.empty((PYRAMID_CHANNELS, PYRAMID_CROP_PX, PYRAMID_CROP_PX), np.float32)
-    for index, level in enumerate(levels):
-        zoom = _COARSEST >> index
-        window = _window(level, x * zoom, y * zoom)
-        cv2.subtract(window, cv2.GaussianBlur(window, (7, 7), 1.5), crop[index])
+    windows = [_window(level, x >> index, y >> index) for index, level in enumerate(levels)]
     middle = slice(PYRAMID_CROP_PX // 4, -PYRAMID_CROP_PX // 4)
-    contrast = cv2.meanStdDev(window[middle, middle])[1].item()
-    crop[:-1] *= 15 / (contrast + 1e-3)
-    crop[-1] = (window - window.mean()) / (contrast + 1e-3)
-    return np.arcsinh(crop, out=crop)
+    contrast = cv2.meanStdDev(windows[2][middle, middle])[1].item() + 1e-4
+    details = [15 * (window - cv2.GaussianBlur(window, (7, 7), 1.5)) for window in windows[:-1]]
+    crop = np.arcsinh(np.stack([*details, windows[-1] - windows[-1].mean()]) / contrast)
+    crop[-1] += 0.5 * np.log(contrast / 0.1)
+    return crop
 
 
 def _window(level: np.ndarray, x: int, y: int) -> np.ndarray:
