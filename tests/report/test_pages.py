@@ -9,6 +9,7 @@ import pytest
 from focuslock.cli import main
 from focuslock.errors import InputError
 from focuslock.report import write_focus_report
+from focuslock.search.pair import PairResult, Sphere
 from focuslock.search.result import FocusResult, Reason, Step
 from tests.sweeps.stores import through_focus
 
@@ -88,3 +89,23 @@ def test_markup_in_a_sweeps_names_stays_text(tmp_path):
     assert f"Best frame: {MARKUP}_17.png, at position 17." in page.text
     assert f"Frame {MARKUP}_17.png" in [image["alt"] for image in page.find("img")]
     assert len(page.find("img")) == 12
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_two_cameras_get_a_section_each(tmp_path, stored):
+    both = PairResult(LOCKED, replace(LOCKED, position=210.0), Sphere(311.5, 230, 158))
+    page = page_for(tmp_path, both.to_dict() if stored else both)
+    assert (len(page.find("svg")), len(page.find("img"))) == (2, 0 if stored else 6)
+    assert "Sphere x px311.5" in page.text
+    first_only = PairResult(replace(LOCKED, locked=False, reason=Reason.NO_TEXTURE))
+    page = page_for(tmp_path, first_only.to_dict() if stored else first_only)
+    assert Reason.NO_TEXTURE.message in page.text
+    assert "Oblique" not in page.text
+
+
+def test_the_curve_peaks_at_a_charts_lock_and_not_the_scenes(tmp_path):
+    on_chart = {"position": 400, "chart_position": 212.5, "depth_of_field": 30}
+    page = page_for(tmp_path, LOCKED.to_dict() | on_chart)
+    curve = [point.split(",") for point in page.find("polyline")[0]["points"].split()]
+    peak_x, _ = min(curve, key=lambda point: float(point[1]))
+    assert float(peak_x) == pytest.approx(float(page.find("circle")[2]["cx"]), abs=5)

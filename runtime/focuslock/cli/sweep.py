@@ -85,9 +85,10 @@ def _record(
             f"{travel.resolution:g}: give fewer --frames, or a --step"
         )
     start, temperatures = axis.position(), _temperatures(rig.thermometer)
+    backlash = config.backlash or (rig.calibration.axes[index].backlash if rig.calibration else 0)
     try:
-        if config.backlash:  # Every frame is then reached from the same side of the dead band.
-            axis.move_to(travel.clamp(positions[0] - math.copysign(config.backlash, spacing)))
+        if backlash:  # Every frame is then reached from the same side of the dead band.
+            axis.move_to(travel.clamp(positions[0] - math.copysign(backlash, spacing)))
         with tqdm(positions, unit="frame", disable=None) as progress:
             for position in progress:
                 axis.move_to(position)

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+
+from focuslock.search.fit.peak import DEPTH_OF_FIELD_FALL
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,13 @@ class Scale:
 class Chart:
     """`points` are (position, share of the highest score), in the order given.
 
-    `marker` is the answer, drawn inside a band of `reach` on each side.
+    `curve` is the line beneath them. `marker` is the answer, in a band of `reach` on each side.
     """
 
     x: Scale
     y: Scale
     points: list[tuple[float, float]]
+    curve: list[tuple[float, float]]
     marker: float | None
     reach: float
 
@@ -49,10 +52,25 @@ def chart(
     low, high = min(spanned), max(spanned)
     margin = 0.05 * (high - low) or 1
     shares = np.divide(scores, max(scores) or 1).tolist()
+    points = list(zip(positions, shares, strict=True))
     return Chart(
         Scale(low - margin, high + margin, 56, 868),
         Scale(min(0, *shares), 1.12, 256, 8),
-        list(zip(positions, shares, strict=True)),
+        points,
+        sorted(points),
         marker,
         reach,
     )
+
+
+def with_peak(plain: Chart, focus: float, depth_of_field: float) -> Chart:
+    """A few frames do not trace a curve, so draw the usual shape at the width that was fitted."""
+
+    def shape(positions: np.ndarray) -> np.ndarray:
+        edges = 2 * (positions - focus) / depth_of_field
+        return 1 / (1 + math.expm1(DEPTH_OF_FIELD_FALL) * edges**2)
+
+    seen, shares = np.array(plain.points).T
+    height = min(shape(seen) @ shares / (shape(seen) @ shape(seen)), plain.y.high)
+    positions = np.sort(np.append(np.linspace(plain.x.low, plain.x.high, 200), focus))
+    return replace(plain, curve=list(zip(positions, height * shape(positions), strict=True)))

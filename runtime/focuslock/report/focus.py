@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-from focuslock.report.chart import chart
+from focuslock.report.chart import chart, with_peak
 from focuslock.report.page import number, shrink, spread, thumbnails, write_page
 
 CAMERAS = {"horizontal": "Horizontal camera", "oblique": "Oblique camera"}
@@ -36,8 +36,12 @@ def _run(heading: str | None, record: Mapping[str, Any], result: object) -> dict
     if not steps:
         return run
     positions, scores = ([step[key] for step in steps] for key in ("position", "score"))
-    marker = record["position"] if record["locked"] else None
+    # After a lock on a built-in chart, `position` is the scene's, and the frames are the chart's.
+    lock = record["position"] if record.get("chart_position") is None else record["chart_position"]
+    marker = lock if record["locked"] else None
     run["chart"] = chart(positions, scores, marker, record.get("tolerance") or 0)
+    if record["locked"] and record.get("depth_of_field"):
+        run["chart"] = with_peak(run["chart"], lock, record["depth_of_field"])
     if trace := getattr(result, "trace", None):
         best = scores.index(max(scores))
         run["thumbnails"] = thumbnails(

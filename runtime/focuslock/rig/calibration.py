@@ -17,7 +17,7 @@ from focuslock.errors import InputError
 from focuslock.rig.approach import OneWayAxis
 from focuslock.rig.config import GeometryConfig, RigConfig
 from focuslock.rig.device_config import AxisConfig, Box
-from focuslock.rig.tables import Count, NonNegative, Number, Positive, Table, Text, Whole
+from focuslock.rig.tables import Count, Flag, NonNegative, Number, Positive, Table, Text, Whole
 from focuslock.search import Prior
 
 VERSION = 1
@@ -39,6 +39,7 @@ class AxisCalibration(Table):
     settle_s: Annotated[NonNegative, Field(le=10)]
     stale_frames: Annotated[Whole, Field(ge=0, le=100)]
     suggested_roi: Box | None = None
+    clipped: Flag = False
 
     def prior(self, known: Prior | None = None) -> Prior:
         """A caller's own prior is newer than this one, and only gains the blur per unit."""
