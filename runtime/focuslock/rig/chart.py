@@ -20,9 +20,13 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class RigResult(FocusResult):
-    """After a lock on a chart, `position` is the scene's focus and `chart_position` the chart's."""
+    """After a lock on a chart, `position` is the scene's focus and `chart_position` the chart's.
+
+    `lens_position` is `position` less the lens's lag within a stated backlash.
+    """
 
     chart_position: float | None = None
+    lens_position: float | None = None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model
 from focuslock.errors import InputError
 from focuslock.geometry import Geometry
 from focuslock.rig.device_config import AxisConfig, CameraConfig, Command, TemperatureConfig
+from focuslock.rig.service_config import ServiceConfig
 from focuslock.rig.tables import Count, NonNegative, Number, Positive, Table, Text, Whole
 from focuslock_bridge import CONTROLLERS
 
@@ -133,6 +134,7 @@ class RigConfig(Table):
     temperature: TemperatureConfig | None = None
     oblique: ObliqueConfig | None = None
     geometry: GeometryConfig | None = None
+    service: ServiceConfig = ServiceConfig()
     sim: SimConfig | None = None
 
     _path: Path = PrivateAttr(Path("rig.toml"))
@@ -154,6 +156,17 @@ class RigConfig(Table):
     def simulated(self) -> bool:
         devices = (*self.cameras, *self.axes, self.temperature)
         return any(device and device.driver == "sim" for device in devices)
+
+    def check_subject(self, roi: object, radius_um: object, distance_m: float | None) -> None:
+        """Refuse those of a run's options that this kind of rig cannot use."""
+        if distance_m is not None and self.chart is None:
+            raise InputError("a subject distance needs a [chart]; without one, the scene is seen")
+        if self.oblique and roi is not None:
+            raise InputError("a two-camera rig finds the sphere itself, and takes no roi")
+        if not self.oblique and radius_um is not None:
+            raise InputError("a sphere's radius is for two-camera rigs, and this one has one")
+        if self.chart:
+            self.chart.scene_offset(distance_m)
 
     def pair_geometry(self) -> Geometry:
         """Return [geometry], with each axis's micrometres per unit filled in from its units."""
@@ -183,6 +196,9 @@ class RigConfig(Table):
         probed = self.temperature and self.temperature.driver == "controller"
         if probed and controller not in ("marlin", "moonlite"):
             yield "temperature.driver: only marlin and moonlite controllers have a probe"
+        for key in ("on_drift", "drift_c", "compensate"):
+            if getattr(self.service, key) and not self.temperature:
+                yield f"service.{key}: it needs a sensor, in [temperature]"
         if self.oblique is None:
             if self.geometry:
                 yield "geometry: it needs a second camera, in [oblique.camera] and [oblique.axis]"
@@ -190,6 +206,8 @@ class RigConfig(Table):
         for key in ("chart", "model"):
             if getattr(self, key):
                 yield f"{key}: it is for one-camera rigs; remove it or [oblique]"
+        if self.service.compensate:
+            yield "service.compensate: it is for one-camera rigs; remove it"
         if self.camera.roi or self.oblique.camera.roi:
             yield "camera.roi: a two-camera rig finds the sphere in the whole frame; remove it"
         for key in self.focus.model_fields_set - {"strategy"}:

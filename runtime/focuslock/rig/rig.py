@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -77,24 +77,20 @@ class Rig:
         """
         config = self.config
         strategy = strategy or config.focus.strategy
-        if subject_distance_m is not None and config.chart is None:
-            raise InputError("a subject distance needs a [chart]; without one, the scene is seen")
+        config.check_subject(roi, radius_um, subject_distance_m)
         if config.oblique:
-            if roi is not None:
-                raise InputError("a two-camera rig finds the sphere itself, and takes no roi")
             return self._focus_pair(strategy, radius_um, cancel)
-        if radius_um is not None:
-            raise InputError("a sphere's radius is for two-camera rigs, and this one has one")
         offset = config.chart.scene_offset(subject_distance_m) if config.chart else 0.0
         roi = config.camera.roi if roi is None else as_roi(roi)
         if self.calibration:
             prior = self.calibration.axes[0].prior(prior)
         tracked = TrackedAxis(self.driven_axes[0], config.axis)
+        tracking = bool(self.chart or config.axis.backlash)
         with self.ready(cancel):
             self._take_up_backlash()
             found = autofocus(
                 self.camera,
-                tracked if self.chart else self.driven_axes[0],
+                tracked if tracking else self.driven_axes[0],
                 strategy=strategy,
                 tolerance=config.axis.tolerance,
                 backlash=config.axis.backlash,
@@ -110,7 +106,7 @@ class Rig:
             result = RigResult(**vars(found))
             if self.chart and result.locked:
                 result = move_to_scene(result, offset, tracked, cancel)
-        return result
+        return replace(result, lens_position=tracked.lens_position if tracking else result.position)
 
     @contextmanager
     def ready(self, cancel: threading.Event | None = None) -> Iterator[None]:
