@@ -43,7 +43,9 @@ def trial(seed: int, conditions: Collection[str] | None = None, scene: str | Non
     rng = np.random.default_rng(seed)
     drawn = [name for name in CONDITIONS if rng.random() < SHARE]
     has = tuple(drawn if conditions is None else conditions)
-    kind = str(rng.choice(["chart", "texture", "sea", "points", "sphere"], p=[0.2, 0.4, 0.2, 0.1, 0.1]))
+    kind = str(
+        rng.choice(["chart", "texture", "sea", "points", "sphere"], p=[0.2, 0.4, 0.2, 0.1, 0.1])
+    )
     kind = scene or kind
     lens = _lens(rng, "aberrations" in has)
     focus, start = rng.uniform(20, 492), round(rng.uniform(0, 512), 1)
@@ -73,7 +75,9 @@ def trial(seed: int, conditions: Collection[str] | None = None, scene: str | Non
         steps_short=2 if "stops short" in has else 0,
     )
     sensor = _sensor(rng, has)
-    rig = SimRig(layers, lens, focus=focus, start=start, rng=rng, motor=motor, sensor=sensor, view=view)
+    rig = SimRig(
+        layers, lens, focus=focus, start=start, rng=rng, motor=motor, sensor=sensor, view=view
+    )
     return Trial(rig, offset, kind, has)
 
 
@@ -97,7 +101,9 @@ def _lens(rng: np.random.Generator, aberrated: bool) -> Lens:
     )
 
 
-def _layers(rng: np.random.Generator, picture: np.ndarray, lens: Lens, has: Collection[str]) -> Scene:
+def _layers(
+    rng: np.random.Generator, picture: np.ndarray, lens: Lens, has: Collection[str]
+) -> Scene:
     """Depth spans up to 6 px of blur, about twice the depth of field."""
     depth = np.zeros(picture.shape, np.float32)
     if "tilted scene" in has:
@@ -112,7 +118,9 @@ def _layers(rng: np.random.Generator, picture: np.ndarray, lens: Lens, has: Coll
 def _sensor(rng: np.random.Generator, has: Collection[str]) -> Sensor:
     sensor = Sensor(hot_pixel_share=0.001 if "hot pixels" in has else 0)
     if "uneven sensor" in has:
-        sensor = replace(sensor, black_level=0.03, vignetting=0.4, fixed_pattern=0.01, row_noise=3e-4)
+        sensor = replace(
+            sensor, black_level=0.03, vignetting=0.4, fixed_pattern=0.01, row_noise=3e-4
+        )
     if "processed video" in has:
         sensor = replace(
             sensor,
@@ -131,4 +139,6 @@ def _smsg_peak(rig: SimRig) -> float:
     def blurriness(defocus: float) -> float:
         return -smsg(rig.project(defocus))
 
-    return float(minimize_scalar(blurriness, bounds=(-4 * unit, 4 * unit), options={"xatol": 0.2}).x)
+    return float(
+        minimize_scalar(blurriness, bounds=(-4 * unit, 4 * unit), options={"xatol": 0.2}).x
+    )

@@ -11,9 +11,9 @@ from focuslock.commission.slope import refine_blur_per_unit
 from focuslock.commission.timing import count_stale_frames, settling_time_s
 from focuslock.errors import InputError
 from focuslock.frames import Roi
+from focuslock.search.ending import aim
 from focuslock.search.evidence import Evidence
 from focuslock.search.fit.peak import PeakFit
-from focuslock.search.judge import aim
 from focuslock.search.sample import Sample
 
 # The rising pass, in pixels of blur on each side: the peak, its flanks, and then the wings,

@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-# The largest value whose 3x3 Sobel or Laplacian response fits in int16.
-INT16_SAFE = 8191
+BOX_SAFE = 2**14 - 1  # the largest value of which four fit in uint16
 BAND_PIXELS = 1 << 17
 
 
@@ -25,8 +24,7 @@ def brenner(grey: np.ndarray) -> float:
 
 def laplacian(grey: np.ndarray) -> float:
     """The variance of the four-neighbour Laplacian."""
-    signed, depth = _signed(grey)
-    return variance(cv2.Laplacian(signed, depth))
+    return variance(cv2.Laplacian(*_signed(grey)))
 
 
 def variance(grey: np.ndarray) -> float:
@@ -49,17 +47,30 @@ def _gradient_energy(grey: np.ndarray, median: bool) -> float:
     for top in range(0, len(grey), rows):
         above = min(top, 2)
         band = grey[top - above : top + rows + 2]
-        signed, depth = _signed(cv2.medianBlur(band, 3) if median else band)
-        for across, down in ((1, 0), (0, 1)):
-            gradient = cv2.Sobel(signed, depth, across, down)
-            total += cv2.norm(gradient[above : above + rows], cv2.NORM_L2SQR)
+        total += _sobel_energy(
+            cv2.medianBlur(band, 3) if median else band, np.s_[above : above + rows]
+        )
     return total
 
 
+def _sobel_energy(grey: np.ndarray, rows: slice) -> float:
+    if grey.dtype == np.uint16 and grey.max() <= BOX_SAFE:
+        # Sobel's two gradients are the sum and the difference of the diagonal differences of 2x2
+        # sums, so their energy is twice that of the diagonals: a third less work at this depth.
+        padded = cv2.copyMakeBorder(grey, 1, 1, 1, 1, cv2.BORDER_DEFAULT)
+        pairs = cv2.add(padded[1:], padded[:-1])
+        boxes = cv2.add(pairs[:, 1:], pairs[:, :-1])
+        upper, lower = boxes[:-1][rows], boxes[1:][rows]
+        falling = cv2.norm(upper[:, :-1], lower[:, 1:], cv2.NORM_L2SQR)
+        return 2 * (falling + cv2.norm(upper[:, 1:], lower[:, :-1], cv2.NORM_L2SQR))
+    source = _signed(grey)
+    return sum(
+        cv2.norm(cv2.Sobel(*source, *order)[rows], cv2.NORM_L2SQR) for order in ((1, 0), (0, 1))
+    )
+
+
 def _signed(grey: np.ndarray) -> tuple[np.ndarray, int]:
-    """Choose the narrowest type in which a 3x3 derivative cannot overflow."""
+    """Return the image and the depth for a 3x3 derivative that is quick and cannot overflow."""
     if grey.dtype == np.uint8:
         return grey, cv2.CV_16S
-    if grey.dtype == np.uint16 and grey.max() <= INT16_SAFE:
-        return grey.view(np.int16), cv2.CV_16S
-    return grey, cv2.CV_32F
+    return grey.astype(np.float32, copy=False), cv2.CV_32F

@@ -32,4 +32,6 @@ class Cover:
 def _spread(image: np.ndarray) -> np.ndarray:
     """Blur with a long tail, which reaches the middle of any hole."""
     near = cv2.GaussianBlur(image, (0, 0), 2)
-    return near + 0.01 * cv2.blur(cv2.blur(near, (21, 21)), (21, 21)) + np.float32(1e-5 * image.mean())
+    return (
+        near + 0.01 * cv2.blur(cv2.blur(near, (21, 21)), (21, 21)) + np.float32(1e-5 * image.mean())
+    )

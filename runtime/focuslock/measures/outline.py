@@ -69,7 +69,9 @@ def refine_outline(frame: np.ndarray, circle: Circle) -> Circle | None:
         offsets = np.arange(-reach, reach + 0.1, 0.5)
         rays = centre + directions[:, None] * (radius + offsets)
         x, y = rays.real.astype(np.float32), rays.imag.astype(np.float32)
-        inside = ((x >= 0) & (y >= 0) & (x <= frame.shape[1] - 1) & (y <= frame.shape[0] - 1)).all(1)
+        inside = ((x >= 0) & (y >= 0) & (x <= frame.shape[1] - 1) & (y <= frame.shape[0] - 1)).all(
+            1
+        )
         if inside.sum() < 12:
             return None
         source = frame if frame.dtype in (np.uint8, np.uint16, np.float32) else to_grey(frame)

@@ -12,7 +12,6 @@ BAND_RATIO = 2**0.5
 LEAST_CYCLES = 1.2  # per frame: the narrowest band, and the lowest frequency
 SECTORS = 4  # directions, 45 degrees apart
 TAPER = 0.1  # share of each side that fades out; the rest counts evenly, as it does in SMSG
-NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +55,18 @@ def spectrum(grey: np.ndarray) -> Spectrum:
 
 
 def without_hot_pixels(grey: np.ndarray) -> np.ndarray:
-    """Flatten pixels that stand alone far above their neighbours: no lens draws one."""
-    highest = cv2.dilate(grey, NEIGHBOURS)
-    spread = cv2.subtract(highest, cv2.erode(grey, NEIGHBOURS))
-    hot = cv2.compare(grey, cv2.addWeighted(highest, 1, spread, 5, 0), cv2.CMP_GT)
-    return cv2.copyTo(highest, hot, grey.copy())
+    """Flatten pixels that stand far above their neighbours, alone or in pairs: no lens draws one."""
+    median = cv2.medianBlur(grey, 3)
+    spread = cv2.subtract(median, cv2.erode(grey, np.ones((5, 5), np.uint8)))
+    high = cv2.compare(
+        cv2.subtract(grey, median),
+        cv2.addWeighted(spread, 6, spread, 0, 2 * (grey.dtype.kind == "u")),
+        cv2.CMP_GT,
+    )
+    if not cv2.countNonZero(high):
+        return grey
+    company = cv2.boxFilter(high, -1, (3, 3))
+    return cv2.copyTo(median, high & cv2.compare(company, 255 * 2.5 / 9, cv2.CMP_LT), grey.copy())
 
 
 @lru_cache(maxsize=4)

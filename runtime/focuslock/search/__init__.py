@@ -5,4 +5,14 @@ from focuslock.search.pair import PairResult, Sphere, focus_pair
 from focuslock.search.result import FocusResult, Reason, Step
 from focuslock.search.settings import Prior
 
-__all__ = ["STRATEGIES", "FocusResult", "PairResult", "Prior", "Reason", "Sphere", "Step", "autofocus", "focus_pair"]
+__all__ = [
+    "STRATEGIES",
+    "FocusResult",
+    "PairResult",
+    "Prior",
+    "Reason",
+    "Sphere",
+    "Step",
+    "autofocus",
+    "focus_pair",
+]

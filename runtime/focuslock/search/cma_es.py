@@ -18,7 +18,7 @@ def cma_es(brief: Brief) -> Search:
         import cma
 
     travel = brief.evidence.travel
-    start = (travel.clamp(brief.evidence.position) - travel.low) / travel.span
+    start = (travel.clamp(brief.evidence.course.position) - travel.low) / travel.span
     rng = np.random.default_rng(round(start * 1e6))
     options = {
         "bounds": [0, 1],

@@ -5,6 +5,7 @@ import numpy as np
 
 from focuslock.search.evidence import Evidence
 from focuslock.search.fit.powers import Powers
+from focuslock.search.judge import BEYOND
 from focuslock.search.result import Reason
 from focuslock.search.sample import Sample
 
@@ -31,8 +32,7 @@ def diagnose(evidence: Evidence, reason: Reason) -> Reason:
             return reason
         static = _correlation(*evidence.samples[-2:]) > ALIKE
         return Reason.LENS_NOT_FOLLOWING if static else Reason.NO_TEXTURE
-    side = evidence.end_near(fit.positions[fit.scores.argmax()])
-    return {-1: Reason.BEYOND_LOWER_LIMIT, 0: reason, 1: Reason.BEYOND_UPPER_LIMIT}[side]
+    return BEYOND.get(evidence.course.end_near(fit.scores.best_position), reason)
 
 
 def _is_dark(sample: Sample) -> bool:

@@ -14,22 +14,23 @@ import numpy as np
 from focuslock.measures.masking import CELL_PX, Cover, cells
 from focuslock.measures.spectrum import Spectrum, spectrum
 from focuslock.search.fit.powers import Powers
+from focuslock.search.fit.scores import neighbours
 from focuslock.search.sample import Sample
 
 CLIPPED = 0.96  # of the level at which the camera clips
 HALO_PX = 10
+MOST_GROWTH_PX = 20  # of a highlight's radius, from the tightest frame
 MOST_HIDDEN = 0.5  # of the frame
 LEAST_ENERGY_LEFT = 0.002  # below this share, the highlights are all there is to focus on
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """The frames that a fit may use. Focus is nearer to the first than to any of `spilled`."""
+    """The frames that a fit may use, and the `walls` that the others put around focus."""
 
     samples: Sequence[Sample]
     powers: Powers
-    spilled: Sequence[Sample] = ()
-    tightest: Sample | None = None
+    walls: tuple[float, float] = (-np.inf, np.inf)
     trusted: bool = True
 
 
@@ -45,27 +46,38 @@ class Glare:
         level = _clipping_level(samples)
         if level is None:
             return plain
-        clipped = [cv2.compare(sample.clean, level, cv2.CMP_GE) for sample in samples]
+        clipped = [_clipped(sample, level) for sample in samples]
         areas = np.array([cv2.countNonZero(mask) for mask in clipped])
         sharper = _sharper_with_less_light(powers, areas)
         if not sharper.any():
             return plain
         tightest = int(np.where(sharper, areas, np.inf).argmin())
         order = [i for i in np.argsort(areas) if areas[i] >= 0.5 * areas[tightest]]
-        chosen, hidden = _hide([cells(clipped[i]) > 0 for i in order])
-        kept = sorted(order[:chosen])
-        spilled = [sample for i, sample in enumerate(samples) if i not in kept]
-        if hidden is None or chosen < 2:
-            return Selection(samples, powers, spilled, samples[tightest], trusted=hidden is None) if chosen else plain
+        count, hidden = _hide([cells(clipped[i]) > 0 for i in order])
+        if hidden is None:
+            return plain
+        kept = sorted(order[:count])
+        # Focus is nearer to the tightest frame than to any in which the highlights have spilled.
+        positions = np.array([sample.position for sample in samples])
+        walls = neighbours(
+            (np.delete(positions, kept) + positions[tightest]) / 2, positions[tightest]
+        )
+        if count < 2:
+            # Until there is a second, steer by the frames in which nothing clips.
+            linear = np.flatnonzero(areas == 0)
+            linear = linear if len(linear) >= 2 else np.arange(len(samples))
+            return Selection([samples[i] for i in linear], powers.only(linear), walls, False)
         if self._cover is None or (hidden & ~self._cover.hidden).any():
-            self._cover, self._covered = Cover(hidden, samples[0].grey.shape), {}
+            self._cover, self._covered = Cover(hidden, samples[0].clean.shape), {}
         for sample in (samples[i] for i in kept):
             if sample not in self._covered:
                 self._covered[sample] = spectrum(self._cover(sample.clean))
         rest = Powers.of([self._covered[samples[i]] for i in kept])
-        if not rest.textured or rest.energy.max() < LEAST_ENERGY_LEFT * powers.energy[tightest]:
+        if rest.energy.max() < max(
+            LEAST_ENERGY_LEFT * powers.energy[tightest], 40 * rest.energy_scatter.max()
+        ):
             return plain
-        return Selection([samples[i] for i in kept], rest, spilled, samples[tightest])
+        return Selection([samples[i] for i in kept], rest, walls)
 
 
 def _clipping_level(samples: Sequence[Sample]) -> float | None:
@@ -78,6 +90,12 @@ def _clipping_level(samples: Sequence[Sample]) -> float | None:
         if cv2.countNonZero(cv2.compare(brightest.clean, top, cv2.CMP_GE)) < 12:
             return None
     return CLIPPED * top
+
+
+def _clipped(sample: Sample, level: float) -> np.ndarray:
+    return cv2.morphologyEx(
+        cv2.compare(sample.clean, level, cv2.CMP_GE), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)
+    )
 
 
 def _sharper_with_less_light(powers: Powers, areas: np.ndarray) -> np.ndarray:
@@ -100,7 +118,7 @@ def _hide(masks: Sequence[np.ndarray]) -> tuple[int, np.ndarray | None]:
         union |= mask
         widest = max(widest, _depth(mask).max() - core)
         wider = _depth(~(union | (from_cores <= widest))) <= HALO_PX / CELL_PX
-        if wider.mean() > MOST_HIDDEN:
+        if wider.mean() > MOST_HIDDEN or widest * CELL_PX > MOST_GROWTH_PX:
             break
         count, hidden = count + 1, wider
     return count, hidden

@@ -31,7 +31,7 @@ def hill_climb(brief: Brief) -> Search:
     """Configuration A. The paper gives no full-range stage: this one strides uphill until the
     score falls, turning once if it set off the wrong way."""
     travel = brief.evidence.travel
-    best = position = travel.clamp(brief.evidence.position)
+    best = position = travel.clamp(brief.evidence.course.position)
     top = brief.score((yield Look(position, "start")))
     for direction in (-1, 1):
         position = origin = best
@@ -53,7 +53,7 @@ def hill_climb(brief: Brief) -> Search:
 def _jump(brief: Brief) -> Generator[Look, Sample, float]:
     if brief.defocus is None:
         raise InputError("this strategy needs a model trained for the rig")
-    sample = yield Look(brief.evidence.position, "start")
+    sample = yield Look(brief.evidence.course.position, "start")
     if (estimate := brief.defocus(sample)) is None:
         raise InputError(f"the model was not trained on a region of {sample.grey.shape} pixels")
     return brief.evidence.travel.clamp(sample.position - estimate[0])

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -15,10 +14,10 @@ from focuslock.frames import check_layout, full_scale
 from focuslock.inference import ScoreModel
 from focuslock.search.diagnosis import diagnose
 from focuslock.search.evidence import Evidence
-from focuslock.search.sample import Sample
 from focuslock.search.judge import arrived, judge_answer
 from focuslock.search.predictive import close_in
 from focuslock.search.result import FocusResult, Reason, Step
+from focuslock.search.sample import Sample
 from focuslock.search.settings import Settings, Travel
 from focuslock.search.stage import Cancelled, Stage
 from focuslock.search.strategy import Brief, Look, Strategy, Verdict
@@ -33,7 +32,14 @@ STAGES = ("move", "capture", "inference", "compute")
 class Run:
     """One search on one camera and axis. Making it checks the settings and moves nothing."""
 
-    def __init__(self, camera: Camera, axis: Axis, settings: Settings, subject: Ball | None = None, learned: ScoreModel | None = None) -> None:
+    def __init__(
+        self,
+        camera: Camera,
+        axis: Axis,
+        settings: Settings,
+        subject: Ball | None = None,
+        learned: ScoreModel | None = None,
+    ) -> None:
         self._camera, self._settings, self._learned = camera, settings, learned
         self._subject = subject or Region(settings.roi)
         self.travel = Travel.of(axis, settings.window)
@@ -108,8 +114,8 @@ class Run:
         outcome = yield from strategy(brief)
         if isinstance(outcome, Verdict):
             return outcome
-        self._answer = answer = self.evidence.reachable(outcome)
-        if np.abs(self.evidence.positions - answer).min() > self.travel.step:
+        self._answer = answer = self.evidence.course.reachable(outcome)
+        if self.evidence.distance_seen(answer) > self.travel.step:
             yield Look(answer, "check")
         found = yield from close_in(self.evidence, settings.tolerance)
         return judge_answer(self.evidence, answer, found, settings.tolerance)
@@ -157,7 +163,7 @@ class Run:
         return sample
 
     def _is_frozen(self) -> bool:
-        moved = abs(self.evidence.position - self.evidence.samples[-1].position)
+        moved = abs(self.evidence.course.position - self.evidence.samples[-1].position)
         return moved > max(2.5 * self.travel.step, REAL_MOVE * self.travel.span)
 
     def _defocus(self, sample: Sample) -> tuple[float, float] | None:

@@ -121,7 +121,9 @@ def _each(name: str, value: Any) -> Sequence[Any]:
     return values
 
 
-def _check_prior(geometry: Geometry, radius_um: float, horizontal: Sequence[float], axis: Axis) -> None:
+def _check_prior(
+    geometry: Geometry, radius_um: float, horizontal: Sequence[float], axis: Axis
+) -> None:
     priors = sorted(geometry.oblique_prior(position, radius_um) for position in horizontal)
     low, high = axis.limits
     if priors[0] > high or priors[-1] < low:

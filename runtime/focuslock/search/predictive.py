@@ -3,50 +3,31 @@
 import math
 from collections.abc import Generator
 
+from focuslock.search.ending import tolerance_for
 from focuslock.search.evidence import Evidence
-from focuslock.search.fit.tune import p
-from focuslock.search.judge import judge, tolerance_for
+from focuslock.search.judge import judge
 from focuslock.search.planner import next_look
 from focuslock.search.result import Reason
 from focuslock.search.sample import Sample
 from focuslock.search.settings import Prior
 from focuslock.search.strategy import Brief, Look, Search, Verdict
 
-PROBE = 0.4  # of the travel: how far the second frame is, with nothing to go by
+PROBE = 0.33  # of the travel: how far the second frame is, with nothing to go by
 BLIND_FRAMES = 12  # to look for any change of sharpness
 MOST_FRAMES = 18  # to close in
-NEAR_BLUR_PX, FAR_BLUR_PX = 1.2, 7.0  # just off the top of the curve; well down its side
+NEAR_BLUR_PX, FAR_BLUR_PX = 0.6, 9.0  # just off the top of the curve; well down its side
 
 
 def predictive(brief: Brief) -> Search:
     """Take two frames that differ in blur, as near focus as is known, then close in."""
     evidence, prior = brief.evidence, brief.prior
-    travel, slope = evidence.travel, evidence.blur_per_unit
-    start = evidence.position
-    if prior is not None and abs(start - prior.position) > 3 * prior.sigma:
-        # Stop well short: the frame shows the lens's blur, and the next move needs no turn.
-        short = FAR_BLUR_PX / slope if slope else prior.sigma
-        start = prior.position + math.copysign(min(short, abs(start - prior.position)), start - prior.position)
-    first = yield Look(start, "start")
+    first = yield Look(_first_place(evidence, prior), "start")
     if brief.defocus is not None and (estimate := brief.defocus(first)) is not None:
         evidence.sighting = first.position - estimate[0], estimate[1]
         prior = Prior(*evidence.sighting)
     evidence.expected = prior
-
-    here = first.position
-    inward = 1 if here < travel.low + travel.span / 2 else -1
-    if prior is None:
-        yield Look(here + inward * p("sec", PROBE) * travel.span, "probe")
-    else:
-        ahead = travel.clamp(prior.position) - here
-        far = p("pf", FAR_BLUR_PX) / slope if slope else 2 * prior.sigma
-        if slope and abs(ahead) > p("pa", 0.4) * far:
-            step = ahead - math.copysign(p("pn", NEAR_BLUR_PX) / slope, ahead)
-        elif abs(ahead) > far / 4 and not slope:
-            step = ahead
-        else:
-            step = inward * min(max(far, prior.sigma, 2 * travel.step), PROBE * travel.span)
-        yield Look(here + step, "jump")
+    step = _second_step(evidence, prior)
+    yield Look(first.position + step, "jump" if prior else "probe")
     return (yield from close_in(evidence, brief.tolerance))
 
 
@@ -63,3 +44,25 @@ def close_in(evidence: Evidence, tolerance: float | None) -> Generator[Look, Sam
         else:
             yield ruling or next_look(evidence, fit, tolerance_for(evidence, fit, tolerance))
     return Verdict(Reason.UNCONFIRMED)
+
+
+def _first_place(evidence: Evidence, prior: Prior | None) -> float:
+    """Far from a prior, go toward it and stop well short: that frame shows how the lens blurs."""
+    here, slope = evidence.course.position, evidence.blur_per_unit
+    if prior is None or abs(here - prior.position) <= 3 * prior.sigma:
+        return here
+    short = min(FAR_BLUR_PX / slope if slope else prior.sigma, abs(here - prior.position))
+    return prior.position + math.copysign(short, here - prior.position)
+
+
+def _second_step(evidence: Evidence, prior: Prior | None) -> float:
+    """Go to the expected focus; if the first frame was there already, go well down the curve."""
+    travel, here, slope = evidence.travel, evidence.course.position, evidence.blur_per_unit
+    inward = math.copysign(1, travel.low + travel.span / 2 - here)
+    if prior is None:
+        return inward * max(PROBE * travel.span, travel.step)
+    ahead = travel.clamp(prior.position) - here
+    far = FAR_BLUR_PX / slope if slope else 2 * prior.sigma
+    if abs(ahead) > max(0.35 * far, travel.step):
+        return ahead - math.copysign(NEAR_BLUR_PX / slope if slope else 0, ahead)
+    return inward * max(min(max(far, prior.sigma), PROBE * travel.span), 2 * travel.step)

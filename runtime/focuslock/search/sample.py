@@ -8,7 +8,6 @@ import numpy as np
 from focuslock.measures import classical
 from focuslock.measures.masking import Cover
 from focuslock.measures.spectrum import Spectrum, spectrum, without_hot_pixels
-from focuslock.search.fit.play import Play
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,8 +15,8 @@ class Sample:
     """A grey ROI, and where the lens was. Each measure is computed once, when it is asked for."""
 
     position: float
+    lens: np.ndarray  # where it was, under each guess at backlash
     grey: np.ndarray
-    play: Play
     white: float  # the top of the camera's range
     cover: Cover | None = None  # hides what is not to be focused on
     learned_blur_px: float | None = None

@@ -91,6 +91,10 @@ class Travel:
         """The least move worth making."""
         return self.resolution or self.span * 1e-6
 
+    def reach(self, tolerance: float) -> float:
+        """On a coarse axis the stop nearest to focus stands for it, so its neighbours count."""
+        return max(tolerance, 1.5 * self.resolution)
+
     def clamp(self, position: float) -> float:
         return float(min(max(position, self.low), self.high))
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
 from focuslock.search.evidence import Evidence
-from focuslock.search.sample import Sample
 from focuslock.search.result import Reason
+from focuslock.search.sample import Sample
 from focuslock.search.settings import Prior
 
 

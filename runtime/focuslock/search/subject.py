@@ -9,7 +9,7 @@ from focuslock.measures.masking import CELL_PX, Cover
 from focuslock.measures.outline import Circle, find_outline, refine_outline
 
 BALL_VIEW_PX = 640  # larger views are binned
-BALL_MARGIN, BALL_MARGIN_PX = 1.25, 72  # room around the outline for its blur
+BALL_MARGIN, BALL_MARGIN_PX = 1.25, 128  # room around the outline for its blur
 
 
 class Region:

@@ -153,7 +153,10 @@ def with_depth(radiance: np.ndarray, depth_map: np.ndarray, layers: int = 5) -> 
     """Share a picture between evenly spaced depths, each pixel between the two nearest its own."""
     depths, step = np.linspace(depth_map.min(), depth_map.max(), layers, retstep=True)
     shares = (np.clip(1 - np.abs(depth_map - depth) / step, 0, 1) for depth in depths)
-    return [Layer(radiance * share, float(d)) for share, d in zip(shares, depths, strict=True)]
+    # Only the detail is shared out: shares of the mean would blur into seams of their own.
+    mean = radiance.mean()
+    parts = (mean / layers + (radiance - mean) * share for share in shares)
+    return [Layer(part, float(depth)) for part, depth in zip(parts, depths, strict=True)]
 
 
 SCENES: dict[str, Callable[[np.random.Generator, Shape], np.ndarray]] = {

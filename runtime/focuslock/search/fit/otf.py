@@ -31,7 +31,10 @@ def attenuation(bands: Bands) -> np.ndarray:
     columns = []
     for centre, low, high in zip(bands.frequency, bands.edges, bands.edges[1:], strict=False):
         # The window smears a band's edges, and real lenses fill in the OTF's zeros.
-        softness, frequency = np.hypot(0.55 / min(bands.window.shape), 0.05 * centre), centre * around
+        softness, frequency = (
+            np.hypot(0.55 / min(bands.window.shape), 0.05 * centre),
+            centre * around,
+        )
         share = np.tanh((high - frequency) / softness) - np.tanh((low - frequency) / softness)
         smooth = np.correlate(power, share / share.sum(), "same")
         wanted = BLURS_PX * centre * (1 - DIFFRACTION_PX * centre)

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from focuslock.measures.spectrum import Bands, Spectrum
-from focuslock.search.fit.tune import p
 
 SMSG_FREQUENCY = 0.165  # SMSG responds as f^2 exp(-(f / this)^2)
 SHELF = 2.5  # power that falls by less than this over an octave may be noise
@@ -42,7 +41,17 @@ class Powers:
         by_sector = power - noise[..., None]
         terms = bands.terms.sum(1)
         signal = (by_sector * bands.terms).sum(2) / terms
-        return cls(bands, bands.frequency, terms, by_sector, signal, noise, brightness, scale, min(one.darkest for one in spectra))
+        return cls(
+            bands,
+            bands.frequency,
+            terms,
+            by_sector,
+            signal,
+            noise,
+            brightness,
+            scale,
+            min(one.darkest for one in spectra),
+        )
 
     def only(self, frames: np.ndarray) -> "Powers":
         per_frame = ("by_sector", "signal", "noise", "brightness", "scale")
@@ -51,10 +60,27 @@ class Powers:
     def gain_doubt(self, anchor: int) -> np.ndarray:
         """How far each frame's log power may be off the anchor's, brightness notwithstanding.
 
-        Brightness tracks gain only above the black level, which may be as high as the darkest patch.
+        Brightness tracks gain only above the black level, which may be as high as the darkest
+        patch of any frame.
         """
-        lit = np.maximum(self.brightness - self.darkest, 1e-3 * np.abs(self.brightness).max() + 1e-30)
-        return np.asarray(np.abs(np.log(lit**2 * self.scale / (lit**2 * self.scale)[anchor])))
+        levels = np.maximum(self.brightness, 1e-30)
+        black = self.darkest + np.sqrt(self.noise[anchor, 0] / self.scale[anchor])
+        dimmer = np.minimum(levels, levels[anchor])
+        change = np.abs(levels - levels[anchor])
+        above_black = np.log1p(change / np.maximum(dimmer - black, 1e-3 * dimmer))
+        return np.asarray(np.abs(2 * above_black - np.abs(np.log(self.scale / self.scale[anchor]))))
+
+    def log_bounds(
+        self, sigmas: float, less: np.ndarray | float = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the least and the most log signal that noise allows."""
+        least = np.maximum(self.signal - sigmas * self.scatter - less, 1e-9 * self.scatter)
+        return np.log(least), np.log(np.maximum(self.signal, 0) + sigmas * self.scatter)
+
+    @cached_property
+    def drift(self) -> np.ndarray:
+        """How much each band's log power changes as the picture shifts: more with fewer terms."""
+        return np.asarray(0.15 / np.sqrt(self.terms))
 
     @cached_property
     def floor(self) -> np.ndarray:
@@ -79,7 +105,9 @@ class Powers:
         noise = self.noise + self.floor
         variance = 2 * noise * (2 * np.maximum(self.signal - self.floor, 0) + noise) / self.terms
         # The noise itself is known only so well, and moves with the gain.
-        return np.sqrt(1.2 * variance + 0.5 * self.noise**2 / self.terms[-1] + (p("fl", 0.05) * self.floor) ** 2)
+        return np.sqrt(
+            1.2 * variance + 0.5 * self.noise**2 / self.terms[-1] + (0.05 * self.floor) ** 2
+        )
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -91,7 +119,7 @@ class Powers:
     @cached_property
     def energy(self) -> np.ndarray:
         """SMSG without its noise, per frame; never below what noise could hide."""
-        return np.maximum((self.signal - p("sub", 0.5) * self.floor) @ self.weights, self.energy_scatter)
+        return np.maximum((self.signal - 0.5 * self.floor) @ self.weights, self.energy_scatter)
 
     @cached_property
     def typical_frequency(self) -> float:
@@ -116,9 +144,7 @@ class Powers:
     @cached_property
     def changed(self) -> bool:
         """Whether the frames' spectra differ by more than noise or gain can explain."""
-        high = np.log(np.maximum(self.signal, 0) + 4 * self.scatter)
-        low = np.log(np.maximum(self.signal - 4 * self.scatter, 1e-9 * self.scatter))
-        drift = 0.02 + 0.3 / np.sqrt(self.terms)
+        (low, high), drift = self.log_bounds(4), 0.02 + 2 * self.drift
         gained = (low - high[:, None] - drift).max(2)  # [from, to]: the most that a band rose
         # A change of gain moves every band; some band, lower than the rest, must have moved less.
         least = (high - low[:, None] + drift).min(2)

@@ -1,73 +1,91 @@
 """Signs that a peak is only a side lobe, and where the main one would then be."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from focuslock.search.fit.blur import Hints, fit_blur
+from focuslock.search.fit.blur import fit_blur
+from focuslock.search.fit.hints import Hints
 from focuslock.search.fit.otf import attenuation, blur_row
-from focuslock.search.fit.peak import HALF_HEIGHT_FALL, PeakFit
-from focuslock.search.fit.powers import Powers
-from focuslock.search.fit.tune import p
+from focuslock.search.fit.peak import PeakFit
 
-PERIODIC = 0.6  # the share of the energy that two neighbouring bands hold in a regular pattern
-
-
-def rivals(fit: PeakFit, powers: Powers, focus: float, travel) -> list[float]:
-    """Return offsets from `focus` at which a higher peak may stand."""
-    half_width = fit.distance_at(HALF_HEIGHT_FALL)
-    best = int(fit.scores.argmax())
-    power = np.maximum(powers.signal[best], 0) * powers.terms
-    pairs = (power[1:] + power[:-1]) / power.sum()
-    below = np.cumsum(power) / power.sum()
-    peak = int(power.argmax())
-    if peak >= 3 and pairs.max() > p("per", 0.75) and below[peak - 2] < 0.05:
-        # A regular pattern comes back into contrast at each ring of the OTF.
-        return [(-4 * half_width, 4 * half_width), (4 * half_width, 4 * half_width)]
-    return _beside_a_stronger_frame(fit, powers, focus, best, half_width, travel) or _other_layer(fit, powers, focus, best, half_width)
+PERIODIC = 0.75  # the share of the power that two neighbouring bands hold in a regular pattern
+STEEPEST = 0.5  # periods of blur, at which a band's power changes fastest
+CLEAR = 3.5  # standard deviations
 
 
-def _beside_a_stronger_frame(fit: PeakFit, powers: Powers, focus: float, best: int, half_width: float, travel) -> list[float]:
+class Rival(NamedTuple):
+    """A higher peak may stand at `position`, unless a frame within `radius` of it says not."""
+
+    position: float
+    radius: float
+
+
+def rivals(fit: PeakFit, focus: float, travel: tuple[float, float]) -> list[Rival]:
+    return _rings(fit, focus) or _stronger_frame(fit, focus, travel) or _other_layer(fit, focus)
+
+
+def _rings(fit: PeakFit, focus: float) -> list[Rival]:
+    """A regular pattern comes back into contrast at each ring of the OTF: see both neighbours."""
+    power = np.maximum(fit.powers.signal[fit.scores.best], 0) * fit.powers.terms
+    band = int(power.argmax())
+    if band < 3 or power[: band - 1].sum() > 0.05 * power.sum():
+        return []
+    if (power[1:] + power[:-1]).max() <= PERIODIC * power.sum():
+        return []
+    return [Rival(focus + side * 4 * fit.half_width, 1.6 * fit.half_width) for side in (-1, 1)]
+
+
+def _stronger_frame(fit: PeakFit, focus: float, travel: tuple[float, float]) -> list[Rival]:
     """At true focus every band is at its strongest. Climb toward a frame that beats it in one."""
-    signal = np.maximum(powers.signal, powers.scatter)
-    lead = np.log(signal / signal[best]) - fit.blur.gain[:, None]
-    doubt = ((powers.scatter + powers.floor) / signal) ** 2
-    beats = lead > p("b0", 0.1) + 3 * np.sqrt(doubt + doubt[best] + p("bd", 0.25) ** 2 / powers.terms)
-    beats &= np.abs(fit.positions - focus)[:, None] > p("bw", 2.5) * half_width
+    positions = fit.scores.positions
+    ratio, variance = _against_the_best(fit)
+    lead = ratio - fit.blur.gain[:, None]
+    beats = lead > 0.1 + 3 * np.sqrt(variance + 2 * fit.powers.drift**2)
+    beats &= np.abs(positions - focus)[:, None] > 2.5 * fit.half_width
     if not beats.any():
         return []
     band = np.flatnonzero(beats.any(0))[-1]
-    frame = np.where(beats[:, band], lead[:, band], 0).argmax()
-    step = p("bs", 0.45) / (fit.blur.blur_per_unit * powers.frequency[band])
-    offset = fit.positions[frame] - focus
-    beyond = (fit.positions - focus) / offset > p("bb", 0.5)
-    if len(set(fit.positions[beyond])) >= 2:
+    place = positions[np.where(beats[:, band], lead[:, band], 0).argmax()]
+    step = 0.9 * STEEPEST / (fit.blur.blur_per_unit * fit.powers.frequency[band])
+    inward = np.sign(focus - place) * step
+    beyond = (positions - focus) / (place - focus) > 0.5
+    if len(set(positions[beyond])) >= 2:
         # Those frames see mostly the other layer, so it can be fitted alone.
-        other = fit_blur(fit.positions[beyond], powers.only(beyond), travel, Hints(travel))
-        if (other.focus - focus) / offset > 0.3:
-            width = half_width * fit.blur_per_unit / other.blur_per_unit
-            return [(other.focus - focus, p("bo", 1.5) * min(width, half_width)), (offset - np.sign(offset) * step / 2, step / 2)]
-    return [(offset + side * step, step) for side in np.sign(offset) * np.array([-1, 1])]
+        other = fit_blur(positions[beyond], fit.powers.only(beyond), Hints(travel))
+        if (other.focus - focus) / (place - focus) > 0.3:
+            radius = 0.6 * fit.half_width * min(fit.blur.blur_per_unit / other.blur_per_unit, 1)
+            return [Rival(other.focus, radius), Rival(place + inward / 2, 0.2 * step)]
+    return [Rival(place + inward, 0.4 * step), Rival(place - inward, 0.4 * step)]
 
 
-def _other_layer(fit: PeakFit, powers: Powers, focus: float, best: int, half_width: float) -> list[float]:
-    """A layer that is far out of focus shows only in the low bands, which go on rising toward it."""
-    slope = fit.blur.blur_per_unit
-    model = attenuation(powers.bands)[blur_row(np.log(slope * np.abs(fit.positions - focus) + 1e-9))]
-    signal = np.maximum(powers.signal, powers.scatter)
-    excess = np.log(signal / signal[best]) - (model - model[best])
-    doubt = ((powers.scatter + powers.floor) / signal) ** 2
-    variance = doubt + doubt[best] + p("rd", 0.15) ** 2 / powers.terms + 0.004**2 + (p("rm", 0.25) * (model - model[best])) ** 2
+def _other_layer(fit: PeakFit, focus: float) -> list[Rival]:
+    """A layer far out of focus shows only in the low bands, which go on rising toward it."""
+    powers, scores, slope = fit.powers, fit.scores, fit.blur.blur_per_unit
+    rows = blur_row(np.log(slope * np.abs(scores.positions - focus) + 1e-9))
+    model = attenuation(powers.bands)[rows]
+    expected = model - model[scores.best]
+    ratio, variance = _against_the_best(fit)
+    trust = 1 / (variance + 0.004**2 + (0.25 * expected) ** 2)
     # Each band against the mean of those below it, which takes out the gain.
-    gain_variance = p("rg", 0.02) ** 2 + powers.gain_doubt(best)[:, None] ** 2
-    weight = np.cumsum(1 / variance, axis=1) - 1 / variance + 1 / gain_variance
-    rise = excess - (np.cumsum(excess / variance, axis=1) - excess / variance) / weight
-    clear = np.abs(rise) / np.sqrt(variance + 1 / weight)
-    apart = (fit.positions - fit.positions[best])[:, None]
-    curvature = (np.pi * slope * powers.frequency) ** 2 / 4
-    offset = rise * apart / (2 * curvature * apart**2 + 1e-300)
-    clear *= (np.abs(offset) > p("ro", 0.7) * half_width) & (model > -p("rf", 1.5))
-    if clear.max() < p("rz", 3.5):
+    gain_trust = 1 / (0.02**2 + powers.gain_doubt(scores.best)[:, None] ** 2)
+    excess, below = (ratio - expected) * trust, np.cumsum(trust, axis=1) - trust + gain_trust
+    rise = ratio - expected - (np.cumsum(excess, axis=1) - excess) / below
+    apart = (scores.positions - scores.best_position)[:, None]
+    # How far from the peak a band's own focus would have to be, to rise like that.
+    offset = 2 * rise * apart / ((np.pi * slope * powers.frequency * apart) ** 2 + 1e-300)
+    clear = np.abs(rise) / np.sqrt(1 / trust + 1 / below)
+    clear *= (np.abs(offset) > 0.7 * fit.half_width) & (model > -1.5)
+    if clear.max() < CLEAR:
         return []
     frame, band = np.unravel_index(clear.argmax(), clear.shape)
-    # That band rises fastest where its blur is about half a period.
-    distance = max(abs(offset[frame, band]), p("rk", 0.55) / (slope * powers.frequency[band]))
-    return [(float(np.sign(offset[frame, band]) * distance), distance)]
+    distance = max(abs(offset[frame, band]), 1.1 * STEEPEST / (slope * powers.frequency[band]))
+    return [Rival(focus + np.sign(offset[frame, band]) * distance, 0.4 * distance)]
+
+
+def _against_the_best(fit: PeakFit) -> tuple[np.ndarray, np.ndarray]:
+    """Return each band's log power over the best frame's, and the variance of that."""
+    powers, best = fit.powers, fit.scores.best
+    signal = np.maximum(powers.signal, powers.scatter)
+    noise = ((powers.scatter + powers.floor) / signal) ** 2
+    return np.log(signal / signal[best]), noise + noise[best] + powers.drift**2

@@ -1,0 +1,148 @@
+"""Our strategies and the peers behind one interface, and the sums that compare them."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from benchmarks.tables import Row
+from focuslock import Axis, Camera, FocusResult, autofocus, sharpness
+from focuslock.frames import resolve_roi
+
+FRAME_MS, MOVE_MS, INFERENCE_MS = 33, 45, 38  # the maritime paper's Table 10
+SLOW_FRAME_MS = 250  # its Table 7
+CYCLE = (
+    f"Cycle time is {FRAME_MS} ms a frame, {MOVE_MS} ms a move and {INFERENCE_MS} ms a CNN"
+    " inference, plus all other computing as measured. A false lock is three tolerances out."
+)
+
+
+class Metered:
+    """A camera and axis in one, which counts their use and the time that they take."""
+
+    def __init__(self, camera: Camera, axis: Axis) -> None:
+        self._camera, self._axis = camera, axis
+        self.frames = self.moves = 0
+        self.device_s = 0.0
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._axis, name)
+
+    def capture(self) -> np.ndarray:
+        self.frames += 1
+        return np.asarray(self._timed(self._camera.capture))
+
+    def move_to(self, position: float) -> None:
+        self.moves += 1
+        self._timed(lambda: self._axis.move_to(position))
+
+    def _timed(self, action: Callable[[], Any]) -> Any:
+        began = time.perf_counter()
+        outcome = action()
+        self.device_s += time.perf_counter() - began
+        return outcome
+
+
+@dataclass(frozen=True)
+class Outcome:
+    locked: bool
+    error: float
+    frames: int
+    moves: int
+    compute_ms: float
+    inferences: int = 0
+    result: FocusResult | None = None
+
+    def cycle_ms(self, frame_ms: float = FRAME_MS) -> float:
+        hardware = self.frames * frame_ms + self.moves * MOVE_MS + self.inferences * INFERENCE_MS
+        return hardware + self.compute_ms
+
+
+Contender = Callable[[Metered, float], FocusResult | bool]
+
+
+def ours(strategy: str = "predictive", **options: Any) -> Contender:
+    return lambda rig, tolerance: autofocus(
+        rig, rig, strategy, **{"tolerance": tolerance} | options
+    )
+
+
+def brent(rig: Metered, tolerance: float) -> bool:
+    """SciPy's bounded search on SMSG, at the `xatol` that suits it best."""
+
+    def blurriness(position: float) -> float:
+        rig.move_to(position)
+        frame = rig.capture()
+        return -sharpness(resolve_roi(frame.shape).cut(frame))
+
+    found = minimize_scalar(blurriness, bounds=rig.limits, options={"xatol": 1.5 * tolerance})
+    if abs(found.x - rig.position()) > rig.resolution / 2:
+        rig.move_to(found.x)
+    return bool(found.success)
+
+
+def peers() -> dict[str, Contender]:
+    if not find_spec("astrafocus"):
+        return {"Brent": brent}
+    from benchmarks.astrafocus_peer import astrafocus
+
+    return {"Brent": brent, "astrafocus": astrafocus}
+
+
+def attempt(
+    contender: Contender, camera: Camera, axis: Axis, error: Callable[[], float], tolerance: float
+) -> Outcome:
+    rig, began = Metered(camera, axis), time.perf_counter()
+    answer = contender(rig, tolerance)
+    compute_s = time.perf_counter() - began - rig.device_s
+    if not isinstance(answer, FocusResult):
+        return Outcome(answer, error(), rig.frames, rig.moves, 1e3 * compute_s)
+    compute_ms = 1e3 * (compute_s - answer.stage_s["inference"])
+    # Thousands of runs' thumbnails would be most of the memory in use.
+    answer = replace(answer, trace=tuple(replace(step, thumbnail=None) for step in answer.trace))
+    return Outcome(
+        answer.locked, error(), rig.frames, rig.moves, compute_ms, answer.inferences, answer
+    )
+
+
+def as_printed(outcome: Outcome, focus: float) -> Outcome:
+    """Return a paper's strategy as the paper has it: ending on its answer, with no final check."""
+    result = outcome.result
+    if result is None or result.answer is None:
+        return outcome
+    steps = [step for step in result.trace if step.purpose != "check"]
+    moves = int(
+        np.count_nonzero(np.diff([result.start, *(step.position for step in steps), result.answer]))
+    )
+    compute_ms = 1e3 * sum(step.compute_s for step in steps[:-1])
+    return replace(
+        outcome,
+        locked=True,
+        error=result.answer - focus,
+        frames=len(steps),
+        moves=moves,
+        compute_ms=compute_ms,
+    )
+
+
+def summary(outcomes: Sequence[Outcome], tolerance: float) -> Row:
+    errors = np.abs([outcome.error for outcome in outcomes if outcome.locked])
+    return {
+        "runs": len(outcomes),
+        "success %": 100 * int((errors <= tolerance).sum()) / len(outcomes),
+        "false locks": int((errors > 3 * tolerance).sum()),
+        "refused": len(outcomes) - len(errors),
+        "mean error": float(errors.mean()) if errors.size else None,
+        "frames": mean(outcome.frames for outcome in outcomes),
+        "moves": mean(outcome.moves for outcome in outcomes),
+        "cycle ms": mean(outcome.cycle_ms() for outcome in outcomes),
+        f"at {SLOW_FRAME_MS} ms a frame": mean(o.cycle_ms(SLOW_FRAME_MS) for o in outcomes),
+    }
+
+
+def mean(values: Iterable[float]) -> float:
+    return float(np.mean(list(values)))

@@ -1,0 +1,72 @@
+"""One number per frame, and how far to trust it: log SMSG without its noise or changes of gain."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from focuslock.search.fit.blur import BlurFit
+from focuslock.search.fit.powers import Powers
+
+LEAST_SCATTER = 0.0017  # what a still rig's frames differ by
+ROUGH_SCATTER = 0.008  # more, for each unit of the blur fit's roughness
+SHAKE_SCATTER = 0.25  # more, for each share of the energy that has changed direction
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    positions: np.ndarray
+    values: np.ndarray
+    scatter: np.ndarray
+
+    @classmethod
+    def of(cls, positions: np.ndarray, powers: Powers, blur: BlurFit) -> "Scores":
+        # Take out only the changes of gain that the low bands leave no doubt of.
+        shown = blur.gain**2 + 1e-6
+        values = np.log(powers.energy) - blur.gain * shown / (shown + 2 * blur.gain_scatter**2)
+        # Defocus blurs all directions alike, so a frame that is lopsided beside the best was shaken.
+        weights = powers.bands.terms * (powers.weights / powers.terms)[:, None]
+        shares = (powers.by_sector * weights).sum(1) / powers.energy[:, None]
+        variance = (
+            LEAST_SCATTER**2
+            + (ROUGH_SCATTER * blur.roughness) ** 2
+            + (SHAKE_SCATTER * np.abs(shares - shares[values.argmax()]).sum(1)) ** 2
+            + (powers.energy_scatter / powers.energy) ** 2
+            + np.minimum(blur.gain_scatter, np.abs(blur.gain)) ** 2 / 4
+        )
+        return cls(positions, values, np.sqrt(variance))
+
+    @cached_property
+    def best(self) -> int:
+        return int(self.values.argmax())
+
+    @property
+    def best_position(self) -> float:
+        return float(self.positions[self.best])
+
+    @cached_property
+    def falls(self) -> np.ndarray:
+        """How far each frame is below the best."""
+        return np.asarray(self.values[self.best] - self.values)
+
+    @cached_property
+    def fall_scatter(self) -> np.ndarray:
+        return np.asarray(np.hypot(self.scatter, self.scatter[self.best]))
+
+    @cached_property
+    def lower(self) -> np.ndarray:
+        """The positions of the frames that are clearly less sharp than the best."""
+        return np.asarray(self.positions[self.falls > 3 * np.minimum(self.fall_scatter, 0.2)])
+
+    @cached_property
+    def bracket(self) -> tuple[float, float]:
+        """The nearest of those on each side of the best: a single peak lies between them."""
+        return neighbours(self.lower, self.best_position)
+
+
+def neighbours(
+    positions: np.ndarray, centre: float, ends: tuple[float, float] = (-np.inf, np.inf)
+) -> tuple[float, float]:
+    """Return the nearest of `positions` below and above `centre`, or else the `ends`."""
+    below, above = positions[positions < centre], positions[positions > centre]
+    return float(below.max(initial=ends[0])), float(above.min(initial=ends[1]))
