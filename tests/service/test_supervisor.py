@@ -102,6 +102,12 @@ def test_a_lock_made_without_the_sensor_is_renewed_when_it_returns(tmp_path):
         assert bench.run_for(100) == ["drift"]
 
 
+def test_a_run_that_outlasts_the_last_reading_still_has_a_temperature(tmp_path):
+    with supervised(tmp_path) as bench:
+        bench.sim.axis.motor = replace(bench.sim.axis.motor, move_s=10)
+        assert bench.run_for(300) == ["start"]
+
+
 def test_a_move_by_hand_leaves_the_temperature_reference(tmp_path):
     with supervised(tmp_path, RIG + "drift_c = 4\nunits_per_c = 1.5\ncompensate = true") as bench:
         bench.run_for(30)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 from focuslock.errors import InputError
@@ -14,6 +15,7 @@ from focuslock.search.settings import check_number
 from focuslock.service.state import Store, Stored, Target, timestamp
 from focuslock_bridge.clock import Clock
 
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 LONGEST_HOLD_S = 86_400
 MOST_HOLDS, MOST_REQUESTS = 64, 16
 
@@ -25,8 +27,9 @@ log = logging.getLogger(__name__)
 
 
 class SavedHolds(Stored):
-    """A restart must not move the lens under a capture. `saved_s` is Unix time."""
+    """A restart must not move the lens under a capture, but a reboot ends every capture."""
 
+    boot: str
     saved_s: Number
     remaining_s: dict[str, Positive]
 
@@ -42,7 +45,8 @@ class Desk:
         self._closed = False
         self.move: Record | None = None
         """The start event of the move in progress."""
-        if saved := store.load("holds.json", SavedHolds):
+        self._boot = BOOT_ID.read_text().strip()
+        if (saved := store.load("holds.json", SavedHolds)) and saved.boot == self._boot:
             then_s = clock.monotonic() - max(time.time() - saved.saved_s, 0)
             self._expiries_s = {name: then_s + left for name, left in saved.remaining_s.items()}
 
@@ -141,4 +145,5 @@ class Desk:
         return event
 
     def _save_holds(self) -> None:
-        self._store.save("holds.json", SavedHolds(saved_s=time.time(), remaining_s=self.holds()))
+        saved = SavedHolds(boot=self._boot, saved_s=time.time(), remaining_s=self.holds())
+        self._store.save("holds.json", saved)

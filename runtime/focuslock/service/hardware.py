@@ -31,14 +31,14 @@ class Hardware:
         self.rig: Rig | None = None
         self.fault: str | None = None
 
-    def ready(self, urgent: bool) -> Rig | None:
+    def ready(self, urgent: bool, try_cameras: bool) -> Rig | None:
         """Return the rig if it works. Otherwise look for it, when that is due. Nothing moves."""
         if self.rig and not self.fault:
             return self.rig
         if not urgent and self._clock.monotonic() < self._look_s:
             return None
         try:
-            self._probe(self.rig or self._open())
+            self._probe(self.rig or self._open(), try_cameras)
         except OSError as error:
             self.failed(error)
             self._pause_s = min(2 * self._pause_s, LOOK_AGAIN_S[1])
@@ -75,7 +75,7 @@ class Hardware:
             raise
         return self.rig
 
-    def _probe(self, rig: Rig) -> None:
+    def _probe(self, rig: Rig, try_cameras: bool) -> None:
         locked_out = False
         for axis in rig.axes:
             try:
@@ -89,7 +89,7 @@ class Hardware:
             except OSError:
                 if not locked_out:  # in an alarm, Grbl refuses commands and has its outputs off
                     raise
-        for camera in rig.cameras if self.fault else ():
+        for camera in rig.cameras if self.fault and try_cameras else ():
             with camera.opened():
                 pass
 

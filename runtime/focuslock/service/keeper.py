@@ -131,6 +131,8 @@ class Keeper:
             }
         if facts["reason"] == Reason.CANCELLED:
             facts["message"] = f"The motor was stopped, as {guard.cause}."
+        if self.sensor and self.sensor.pauses and self.temperatures_c is None:
+            self.sensor.sample()  # a long run has outlasted the last reading
         now_c = self.temperatures_c
         run = Run(
             run=self._store.next_number,

@@ -19,10 +19,10 @@ log = logging.getLogger(__name__)
 
 
 class Sensor:
-    """One thread may `sample` while others ask."""
+    """One thread may `sample` while others ask. One that `pauses` is not sampled during moves."""
 
-    def __init__(self, read: Callable[[], float], clock: Clock, poll_s: float) -> None:
-        self._read, self._clock = read, clock
+    def __init__(self, read: Callable[[], float], clock: Clock, poll_s: float, pauses: bool):
+        self._read, self._clock, self.pauses = read, clock, pauses
         self._fresh_s = FRESH_POLLS * poll_s + SLOW_READ_S
         self._accepted: deque[float] = deque(maxlen=3)
         self._doubted: deque[float] = deque(maxlen=AGREEING)

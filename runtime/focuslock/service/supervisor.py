@@ -90,14 +90,14 @@ class Supervisor:
     def step(self) -> float:
         """Do whatever is due, a whole run included. Return the seconds until the next pass."""
         self._alive()
-        keeper, desk, poll_s = self._keeper, self._desk, self.config.service.poll_s
-        rig = keeper.hardware.ready(urgent=desk.waiting > 0)
+        keeper, desk, held = self._keeper, self._desk, bool(self._desk.holds())
+        lent = held and self.config.service.share_camera
+        rig = keeper.hardware.ready(urgent=desk.waiting > 0, try_cameras=not lent)
         if rig and rig.thermometer and keeper.sensor is None:
-            self._start_sensor(Sensor(rig.thermometer.read, self._clock, poll_s))
-        if (now_s := self._clock.monotonic()) >= self._poll_s and not (
-            desk.waiting and rig and not desk.holds()
-        ):
-            self._poll_s = now_s + poll_s
+            self._start_sensor(rig.thermometer.read)
+        hurry = desk.waiting and rig and not held
+        if (now_s := self._clock.monotonic()) >= self._poll_s and not hurry:
+            self._poll_s = now_s + self.config.service.poll_s
             if keeper.sensor and self._clock is not WALL_CLOCK:
                 keeper.sensor.sample()
             if rig:
@@ -169,18 +169,20 @@ class Supervisor:
     def _objection(self) -> str | None:
         return "the service is stopping" if self._stopping else self._interlock()
 
-    def _start_sensor(self, sensor: Sensor) -> None:
+    def _start_sensor(self, read: Callable[[], float]) -> None:
         """Some sensors block for 0.75 s, which must not delay a request."""
+        table, poll_s = self.config.temperature, self.config.service.poll_s
+        on_the_axis_port = table is not None and table.driver == "controller"
+        threaded, done = self._clock is WALL_CLOCK, threading.Event()
+        sensor = Sensor(read, self._clock, poll_s, pauses=on_the_axis_port or not threaded)
         sensor.sample()
         self._keeper.sensor = sensor
-        if self._clock is not WALL_CLOCK:
+        if not threaded:
             return
-        done, table = threading.Event(), self.config.temperature
-        shares_the_port = table is not None and table.driver == "controller"
 
         def keep_sampling() -> None:
-            while not done.wait(self.config.service.poll_s):
-                if not (shares_the_port and self._desk.move):
+            while not done.wait(poll_s):
+                if not (sensor.pauses and self._desk.move):
                     sensor.sample()
 
         reader = threading.Thread(target=keep_sampling, name="sensor", daemon=True)

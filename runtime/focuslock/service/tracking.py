@@ -37,7 +37,7 @@ class Tracker:
     @property
     def lost(self) -> bool:
         """A scene that is still changing would spoil a search, so it has to settle first."""
-        if len(self._scores) != self._scores.maxlen:
+        if len(scores := self._scores.copy()) != scores.maxlen:
             return False
-        least, most = min(self._scores), max(self._scores)
+        least, most = min(scores), max(scores)
         return most < self._kept * self._reference and least >= SETTLED * most
