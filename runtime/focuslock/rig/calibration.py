@@ -21,7 +21,8 @@ from focuslock.rig.tables import Count, Flag, NonNegative, Number, Positive, Tab
 from focuslock.search import Prior
 
 VERSION = 1
-RUN_UP_PER_BACKLASH = 2  # leaves room for wear
+WEAR = 0.025  # of the travel: the least room that an overshoot leaves for backlash to grow
+PRIOR_DEPTHS = 10  # a narrower prior costs a frame more whenever the subject has moved
 # The settings that give a measured number its meaning.
 AXIS_KEYS = ("driver", "channel", "units", "scale", "limits")
 CAMERA_KEYS = ("driver", "width", "height")
@@ -43,7 +44,7 @@ class AxisCalibration(Table):
 
     def prior(self, known: Prior | None = None) -> Prior:
         """A caller's own prior is newer than this one, and only gains the blur per unit."""
-        known = known or Prior(self.best_focus, self.depth_of_field)
+        known = known or Prior(self.best_focus, PRIOR_DEPTHS * self.depth_of_field)
         return replace(known, blur_per_unit=known.blur_per_unit or self.blur_per_unit)
 
     def applied_to(self, axis: AxisConfig) -> AxisConfig:
@@ -54,7 +55,9 @@ class AxisCalibration(Table):
         """Return `axis` with the measured backlash taken up, unless rig.toml states its own."""
         if config.backlash or not self.backlash:
             return None
-        return OneWayAxis(axis, RUN_UP_PER_BACKLASH * self.backlash, config.window)
+        low, high = config.allowed
+        run_up = self.backlash + max(self.backlash, WEAR * (high - low))
+        return OneWayAxis(axis, run_up, config.window)
 
 
 class ReferencePair(Table):
