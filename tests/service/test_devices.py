@@ -186,14 +186,17 @@ def test_200_kills_at_random_moments(tmp_path):
             except OSError:
                 return
 
-        for _ in range(200):
+        for kill in range(200):
             door.write_text("0")
             with spawned(config, folder, path):
                 until(lambda: client.status()["interlock"])
                 assert emulator.commands[-1] == "M9"
                 door.write_text("1")
                 (asker := threading.Thread(target=keep_busy)).start()
-                time.sleep(rng.uniform(0, 0.8))
+                if kill % 2:  # files are written just after the mirror goes out
+                    until(lambda: emulator.commands[-1] == "M8")
+                    until(lambda: emulator.commands[-1] == "M9")
+                time.sleep(rng.uniform(0, 0.005 if kill % 2 else 0.8))
             asker.join()
             until(lambda: not emulator.moving)
             left_in += emulator.commands[-1] == "M8"
