@@ -1,6 +1,7 @@
 # Each target installs what it needs into .venv.
 PYTHON ?= python3
 RKNN_VERSION ?= 2.3.2
+BOARD_PYTHON ?= 3.11
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 TOOLKIT := .venv/.toolkit-$(RKNN_VERSION)
@@ -47,6 +48,9 @@ train: .venv/.dev
 
 export: $(TOOLKIT)
 	$(BIN)/focuslock-export $(MODEL) --out build
+
+bundle: export
+	$(BIN)/python packaging/bundle.py --python $(BOARD_PYTHON) --models build --out dist
 
 .venv/.runtime: pyproject.toml
 	$(PYTHON) -m venv .venv

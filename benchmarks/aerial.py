@@ -48,7 +48,10 @@ def run(options: Options) -> list[Table]:
         if name in contenders and name != "predictive":
             checked = summary([outcome for outcome, _ in pairs], TOLERANCE)
             rows.append({"method": f"{name}, with the final check"} | checked)
-    note = f"Success is a lock within {TOLERANCE} units. {CYCLE} The paper's strategies stand as printed, where each answer counts as a lock, and as `focuslock` runs them."
+    note = (
+        f"Success is a lock within {TOLERANCE} units. {CYCLE} The paper's strategies stand as"
+        " printed, where each answer counts as a lock, and as `focuslock` runs them."
+    )
     return [
         Table("Aerial rig with its CNN", [*rows, PAPER], note),
         _stages(runs["predictive"], options.seed),
@@ -87,7 +90,10 @@ def _stages(outcomes: Sequence[Outcome], seed: int) -> Table:
     autofocus(rig.camera, rig.axis, tolerance=TOLERANCE)
     peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
-    note = f"The paper's Table 10, for `predictive`. A run's arrays peak at {peak_mb:.0f} MB, the simulator's included."
+    note = (
+        f"The paper's Table 10, for `predictive`. A run's arrays peak at {peak_mb:.0f} MB, the"
+        " simulator's included."
+    )
     return Table("Time per stage", rows, note)
 
 
@@ -103,5 +109,8 @@ def _motion(contender: Contender, seeds: range) -> Table:
         rows.append(
             {"platform": name} | summary(outcomes, TOLERANCE) | {"SMSG jitter": mean(jitter)}
         )
-    note = "The paper's Table 11, for `predictive`. Shaken frames jump by 3 px and smear by 0.5 px (standard deviations)."
+    note = (
+        "The paper's Table 11, for `predictive`. Shaken frames jump by 3 px and smear by 0.5 px"
+        " (standard deviations)."
+    )
     return Table("Static and shaken", rows, note)

@@ -25,7 +25,7 @@ def run(options: Options) -> list[Table]:
         if seed in shared:
             runs["predictive, on the peers' runs"].append(outcome)
             runs["the same, with no tolerance given"].append(
-                _attempt(ours(backlash=backlash, tolerance=None), case)
+                _attempt(ours(backlash=backlash, told=False), case)
             )
             for name, rival in rivals.items():
                 runs[name].append(_attempt(rival, case))
@@ -36,8 +36,8 @@ def run(options: Options) -> list[Table]:
     note = (
         f"Each run draws a lens, a scene, and each condition with a chance of {SHARE:g}. Success is"
         f" a lock within {TOLERANCE} units of where the scene's SMSG peaks, free of noise and"
-        " glints; the row with no tolerance given aims at a wider one, and is judged the same. Of"
-        f" the runs that `predictive` refused, a peer ended within {TOLERANCE} units in {avoidable}."
+        " glints; the row with no tolerance given aims at another, and is judged the same. A peer"
+        f" ended within {TOLERANCE} units in {avoidable} of the runs that `predictive` refused."
     )
     rows = [{"method": name} | summary(outcomes, TOLERANCE) for name, outcomes in runs.items()]
     each = [{"condition": name} | summary(o, TOLERANCE) for name, o in by_condition.items() if o]

@@ -65,9 +65,10 @@ class Outcome:
 Contender = Callable[[Metered, float], FocusResult | bool]
 
 
-def ours(strategy: str = "predictive", **options: Any) -> Contender:
+def ours(strategy: str = "predictive", told: bool = True, **options: Any) -> Contender:
+    """Unless it is `told` the tolerance, it takes its own from the depth of field."""
     return lambda rig, tolerance: autofocus(
-        rig, rig, strategy, **{"tolerance": tolerance} | options
+        rig, rig, strategy, tolerance=tolerance if told else None, **options
     )
 
 

@@ -35,7 +35,10 @@ class Sensor:
 
 def run(options: Options) -> list[Table]:
     sizes = [_lock(shape, options.seeds(0.2)) for shape in ((128, 128), (512, 512), (6032, 8424))]
-    note = "`predictive` with no network, on one reused 12-bit frame. Memory is the peak of what one run allocates, the simulator included."
+    note = (
+        "`predictive` with no network, on one reused 12-bit frame. Memory is the peak of what"
+        " one run allocates, the simulator included."
+    )
     commands: list[Row] = [
         {"command": f"focuslock {words}", "median ms": _command_ms(words)} for words in COMMANDS
     ]

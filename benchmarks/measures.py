@@ -68,7 +68,10 @@ def _curves(seed: int) -> Table:
                     "SNR dB": float(20 * np.log10(np.mean(scores) / np.std(scores))),
                 }
             )
-    note = "The paper's Table 6, on the chart, over 24 px of blur each way. SNR is over 30 frames at focus, flicker included."
+    note = (
+        "The paper's Table 6, on the chart, over 24 px of blur each way. SNR is over 30 frames"
+        " at focus, flicker included."
+    )
     return Table("Shape of each measure", rows, note)
 
 
@@ -109,5 +112,8 @@ def _speeds(seed: int) -> Table:
                 given = frame.astype(np.float64) if measure == "brenner" else frame
                 theirs = _ms(partial(peer, given))
                 rows[-1] |= {"astrafocus ms": theirs, "times as fast": theirs / ours}
-    note = "12-bit frames; the median of 11 calls, on one thread. astrafocus is given float64 where it needs it, at no charge."
+    note = (
+        "12-bit frames; the median of 11 calls, on one thread. astrafocus is given float64"
+        " where it needs it, at no charge."
+    )
     return Table("Speed of each measure", rows, note)

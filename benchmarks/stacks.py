@@ -38,7 +38,10 @@ def run(options: Options) -> list[Table]:
         )
     ]
     each = [{"stack": folder.name} | _row(runs[folder, "predictive"]) for folder in folders]
-    note = "The tolerance is one frame spacing. Success is a lock on an accepted frame; a false lock is over three frames from the reference."
+    note = (
+        "The tolerance is one frame spacing. Success is a lock on an accepted frame; a false"
+        " lock is over three frames from the reference."
+    )
     return [Table("Real stacks", totals, note), Table("Real stacks, `predictive` on each", each)]
 
 

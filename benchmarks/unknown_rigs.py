@@ -65,5 +65,8 @@ def run(options: Options) -> list[Table]:
                 row["reasons"] = ", ".join(f"{reason} {count}" for reason, count in reasons.items())
                 row["back at start"] = sum(result.position == result.start for result in results)
         refusals.append(row)
-    note = f"Runs take turns through a chart, a texture and the sea, behind both lenses. Success is a lock within {TOLERANCE} units. {CYCLE}"
+    note = (
+        "Runs take turns through a chart, a texture and the sea, behind both lenses. Success is"
+        f" a lock within {TOLERANCE} units. {CYCLE}"
+    )
     return [Table("Unknown rig, no model", rows, note), Table("Rigs that must not lock", refusals)]

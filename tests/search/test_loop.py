@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from focuslock import FrameError, InputError, Prior, autofocus
@@ -14,7 +14,7 @@ from tests.search.toy import Toy, picture
 NO_MODEL = ("predictive", "hill-climb", "cma", "scan")
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(derandomize=True, deadline=None, max_examples=40, phases=[Phase.generate])
 @given(
     strategy=st.sampled_from(NO_MODEL),
     focus=st.floats(-100, 600),
@@ -26,7 +26,7 @@ NO_MODEL = ("predictive", "hill-climb", "cma", "scan")
 def test_no_move_leaves_the_window_and_no_lock_is_false(
     strategy, focus, start, low, width, backlash
 ):
-    rig = Toy(focus, start, scene=picture(size=96), slope=0.2)
+    rig = Toy(focus, start, scene=picture(size=96), slope=0.2, slack=backlash / 2)
     window = low, low + width
     result = autofocus(rig, rig, strategy, tolerance=3, window=window, backlash=backlash)
     assert all(window[0] <= command <= window[1] for command in rig.commands)
@@ -36,7 +36,7 @@ def test_no_move_leaves_the_window_and_no_lock_is_false(
         rig.at,
     )
     if result.locked:
-        assert rig.error <= 9 + backlash  # this rig has none, whatever is stated
+        assert rig.error <= 9
     else:
         assert rig.at == np.clip(start, *window)
 

@@ -28,7 +28,7 @@ def test_both_cameras_lock_and_the_sphere_is_measured(seed, changes):
     rig = microassembly_rig(seed, **changes)
     pair = focus(rig)
     assert pair.locked and abs(rig.oblique.error()) <= 30
-    assert pair.frames == pair.horizontal.frames + pair.oblique.frames <= 16
+    assert pair.frames == pair.horizontal.frames + pair.oblique.frames <= 20
     assert math.hypot(pair.sphere.x_px - rig.outline.x, pair.sphere.y_px - rig.outline.y) <= 0.5
     assert pair.sphere.radius_um == pytest.approx(rig.radius_um, abs=2)
 

@@ -30,7 +30,7 @@ class Toy:
         self.focus, self.at, self.slope, self.blur = focus, start, slope, blur
         self.limits, self.noise, self.dtype, self.white = (0.0, 512.0), 0.004, np.uint8, 255
         self.scene, self.rng = picture(seed), np.random.default_rng(seed)
-        self.commands, self.captures = [], 0
+        self.commands, self.captures, self.lens, self.slack = [], 0, start, 0
         vars(self).update(changes)
 
     def position(self):
@@ -38,11 +38,14 @@ class Toy:
 
     def move_to(self, position):
         self.commands.append(position)
-        self.at = position
+        self.at, self.lens = (
+            position,
+            np.clip(self.lens, position - self.slack, position + self.slack),
+        )
 
     def light(self):
         soft = cv2.GaussianBlur(self.scene, (0, 0), 0.5)
-        return self.blur(soft, self.slope * abs(self.at - self.focus))
+        return self.blur(soft, self.slope * self.error)
 
     def capture(self):
         self.captures += 1
@@ -52,4 +55,4 @@ class Toy:
 
     @property
     def error(self):
-        return abs(self.at - self.focus)
+        return abs((self.lens if self.slack else self.at) - self.focus)

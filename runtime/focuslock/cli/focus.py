@@ -148,10 +148,10 @@ def _print_result(result: Result, name: str = "") -> None:
         if result.oblique:
             _print_result(result.oblique, "Oblique camera: ")
         if ball := result.sphere:
-            size = f" ({ball.radius_um:.1f} um)" if ball.radius_um else ""
-            print(
-                f"Sphere at ({ball.x_px:.2f}, {ball.y_px:.2f}), radius {ball.radius_px:.2f} px{size}"
+            size = f"{ball.radius_px:.2f} px" + (
+                f" ({ball.radius_um:.1f} um)" if ball.radius_um else ""
             )
+            print(f"Sphere at ({ball.x_px:.2f}, {ball.y_px:.2f}), radius {size}")
         return
     effort = f"{result.frames} frames and {result.moves} moves"
     if result.locked:

@@ -10,6 +10,8 @@ TOP_FREQUENCY = 0.354  # cycles per pixel
 CORNER_FREQUENCY = 0.5  # past this, nearly all the power is noise
 BAND_RATIO = 2**0.5
 LEAST_CYCLES = 1.2  # per frame: the narrowest band, and the lowest frequency
+HOT = 6  # times the spread of a pixel's neighbours
+AROUND = np.mgrid[-1:2, -1:2].reshape(2, 9, 1)
 SECTORS = 4  # directions, 45 degrees apart
 TAPER = 0.1  # share of each side that fades out; the rest counts evenly, as it does in SMSG
 
@@ -55,18 +57,22 @@ def spectrum(grey: np.ndarray) -> Spectrum:
 
 
 def without_hot_pixels(grey: np.ndarray) -> np.ndarray:
-    """Flatten pixels that stand far above their neighbours, alone or in pairs: no lens draws one."""
+    """Flatten pixels that stand far above their neighbours, alone or in pairs: lenses draw none."""
     median = cv2.medianBlur(grey, 3)
     spread = cv2.subtract(median, cv2.erode(grey, np.ones((5, 5), np.uint8)))
-    high = cv2.compare(
-        cv2.subtract(grey, median),
-        cv2.addWeighted(spread, 6, spread, 0, 2 * (grey.dtype.kind == "u")),
-        cv2.CMP_GT,
-    )
-    if not cv2.countNonZero(high):
+    rounding = 2 if grey.dtype.kind == "u" else 0
+    high = cv2.compare(grey, cv2.addWeighted(median, 1, spread, HOT, rounding), cv2.CMP_GT)
+    if (found := cv2.findNonZero(high)) is None:
         return grey
-    company = cv2.boxFilter(high, -1, (3, 3))
-    return cv2.copyTo(median, high & cv2.compare(company, 255 * 2.5 / 9, cv2.CMP_LT), grey.copy())
+    x, y = found.reshape(-1, 2).T
+    rows = np.clip(y + AROUND[0], 0, grey.shape[0] - 1)
+    columns = np.clip(x + AROUND[1], 0, grey.shape[1] - 1)
+    # The flank of a star is high too, but far below its core.
+    halfway = median[y, x] / 2 + grey[rows, columns].max(0) / 2
+    hot = (np.count_nonzero(high[rows, columns], axis=0) <= 2) & (grey[y, x] > halfway)
+    clean = grey.copy()
+    clean[y[hot], x[hot]] = median[y[hot], x[hot]]
+    return clean
 
 
 @lru_cache(maxsize=4)

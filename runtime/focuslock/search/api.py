@@ -45,7 +45,7 @@ def autofocus(
 
     Args:
         strategy: one of `STRATEGIES`; "hybrid" and "cnn" need a `model`.
-        tolerance: how near best focus a lock must be, in axis units; by default a fifth of the
+        tolerance: how near best focus a lock must be, in axis units; by default a sixth of the
             measured depth of field, and never below the axis's resolution.
         backlash: the width of the dead band between motor and lens.
         roi: (x, y, width, height) to look at; by default the central 512x512.

@@ -19,7 +19,7 @@ SPREAD = np.array([0.16, 0.5, 0.84])
 
 def tolerance_for(evidence: Evidence, fit: PeakFit, asked: float | None) -> float:
     wanted = TOLERANCE_PER_DEPTH * fit.depth_of_field if asked is None else asked
-    return max(wanted, evidence.travel.resolution)
+    return max(wanted, evidence.travel.step)
 
 
 def aim(evidence: Evidence, fit: PeakFit) -> tuple[float, float]:

@@ -84,6 +84,13 @@ class Evidence:
 
     def _refit(self) -> PeakFit | None:
         samples, learned = self.samples, None
+        # Before any move the lens is anywhere in a stated dead band: too vague for close work.
+        close = [
+            abs(sample.position - samples[0].position) < 2 * self.course.backlash
+            for sample in samples
+        ]
+        if sum(close) > 1 and len(samples) > 2:
+            samples = samples[1:]
         powers = Powers.of([sample.spectrum for sample in samples])
         # Two frames alike may stand either side of focus; three cannot.
         if not (powers.changed or (len(samples) == 2 and powers.textured)):

@@ -48,10 +48,10 @@ class Glare:
             return plain
         clipped = [_clipped(sample, level) for sample in samples]
         areas = np.array([cv2.countNonZero(mask) for mask in clipped])
-        sharper = _sharper_with_less_light(powers, areas)
-        if not sharper.any():
+        losing = _losing_light(powers, areas)
+        if not losing.any():
             return plain
-        tightest = int(np.where(sharper, areas, np.inf).argmin())
+        tightest = int(np.where(losing, areas, np.inf).argmin())
         order = [i for i in np.argsort(areas) if areas[i] >= 0.5 * areas[tightest]]
         count, hidden = _hide([cells(clipped[i]) > 0 for i in order])
         if hidden is None:
@@ -87,23 +87,26 @@ def _clipping_level(samples: Sequence[Sample]) -> float | None:
     if top < CLIPPED * max(sample.white for sample in samples):
         if top < 1.5 * brightest.spectrum.brightness:
             return None
-        if cv2.countNonZero(cv2.compare(brightest.clean, top, cv2.CMP_GE)) < 12:
+        if np.count_nonzero(brightest.clean == top) < 12:
             return None
     return CLIPPED * top
 
 
 def _clipped(sample: Sample, level: float) -> np.ndarray:
-    return cv2.morphologyEx(
-        cv2.compare(sample.clean, level, cv2.CMP_GE), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)
-    )
+    """Return 255 where a patch of pixels clips."""
+    mask = cv2.inRange(sample.clean, np.array([level]), np.array([2 * level + 1]))
+    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
 
 
-def _sharper_with_less_light(powers: Powers, areas: np.ndarray) -> np.ndarray:
-    """Flag clipped frames that are sharper than another, yet hold less of the highlights' light."""
+def _losing_light(powers: Powers, areas: np.ndarray) -> np.ndarray:
+    """Flag clipped frames that are sharper than another, yet hold less of the highlights' light,
+    and those that hold no more than they do."""
     coarse = np.maximum(powers.signal[:, :5], powers.scatter[:, :5]) @ powers.terms[:5]
-    shape = powers.energy / coarse
-    lost = (areas > 1.3 * areas[:, None] + 10) | (coarse > 1.3 * coarse[:, None])
-    return np.asarray((lost & (shape[:, None] > shape)).any(1) & (areas >= 4))
+    light, shape = coarse / coarse[:, None], powers.energy / coarse  # light[frame, other]
+    sharpness = shape[:, None] / shape
+    grown = (areas > 1.3 * areas[:, None] + 10) & (sharpness > np.where(light > 1.03, 0.93, 1))
+    shown = (grown | ((light > 1.15) & (sharpness > 1))).any(1) & (areas >= 4)
+    return np.asarray((areas >= 4) & (coarse <= 1.02 * coarse[shown].max(initial=0)))
 
 
 def _hide(masks: Sequence[np.ndarray]) -> tuple[int, np.ndarray | None]:

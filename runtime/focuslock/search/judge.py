@@ -14,6 +14,7 @@ LEAST_PLACES = 3  # two fix the model, and the third tests it
 AGREES = 2.5  # standard deviations between a frame and the curve
 GOOD_FIT = 1.0  # the most misfit at which the model may stand in for the peak's far side
 WIDEST_GAP = 0.1  # of the travel, left unseen by a search that is lost or is about to give up
+SIDE = (0.25, 14)  # half-widths from the top
 OLD_FRAMES = 4  # the most that a camera holds
 BEYOND = {-1: Reason.BEYOND_LOWER_LIMIT, 1: Reason.BEYOND_UPPER_LIMIT}
 
@@ -76,6 +77,10 @@ def _doubts(
         doubts.append(Rival(fit.blur.focus, 2 * depth))
     if spread < depth / 2 and evidence.distance_seen(focus) < depth + travel.resolution:
         doubts += rivals(fit, focus, travel.ends)
+        # Only a frame on the peak's side can show what else is near.
+        widths = np.abs(evidence.positions - focus) / fit.half_width
+        if not ((widths > SIDE[0]) & (widths < SIDE[1])).any():
+            doubts.append(Rival(focus - evidence.course.heading * 2 * fit.half_width, 0))
     return doubts
 
 
@@ -87,7 +92,10 @@ def _peak_is_shown(evidence: Evidence, fit: PeakFit, target: float, tolerance: f
     scores, brightness = fit.scores, fit.powers.brightness
     if brightness[-1] < brightness.max() / 2 and not fit.powers.detailed[-1]:
         return False  # the light has gone
-    near = np.abs(scores.positions - target) <= near_enough(evidence, fit)
+    # On an unknown rig, three frames say little of how well the model fits between them.
+    untested = len(scores.positions) == LEAST_PLACES and evidence.blur_per_unit is None
+    reach = near_enough(evidence, fit)
+    near = np.abs(scores.positions - target) <= (min(reach, tolerance) if untested else reach)
     if not (near & (fit.surprise < AGREES)).any():
         return False
     falls = (scores.lower < target).any(), (scores.lower > target).any()

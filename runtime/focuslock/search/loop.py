@@ -1,12 +1,8 @@
-"""The one loop that owns the hardware: budgets, the trace, the final check, and the way back."""
+"""The one loop that owns the hardware: budgets, the final check, and the way back."""
 
 import math
-import time
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
-
-import cv2
-import numpy as np
+from collections.abc import Generator
+from contextlib import suppress
 
 from focuslock.devices import Axis, Camera
 from focuslock.errors import FrameError, InputError
@@ -16,17 +12,16 @@ from focuslock.search.diagnosis import diagnose
 from focuslock.search.evidence import Evidence
 from focuslock.search.judge import arrived, judge_answer
 from focuslock.search.predictive import close_in
-from focuslock.search.result import FocusResult, Reason, Step
+from focuslock.search.result import FocusResult, Reason
 from focuslock.search.sample import Sample
 from focuslock.search.settings import Settings, Travel
 from focuslock.search.stage import Cancelled, Stage
 from focuslock.search.strategy import Brief, Look, Strategy, Verdict
 from focuslock.search.subject import Ball, Region
+from focuslock.search.trace import Trace
 
 MOST_FRAMES = 120
 REAL_MOVE = 0.15  # of the travel: identical frames this far apart mean a frozen camera
-THUMBNAIL_PX = 128
-STAGES = ("move", "capture", "inference", "compute")
 
 
 class Run:
@@ -46,105 +41,108 @@ class Run:
         if settings.backlash >= self.travel.span / 2:
             raise InputError(f"backlash {settings.backlash:g} is half of the travel or more")
         self._stage = Stage(axis, self.travel, settings.backlash, settings.cancel)
-        self._model = settings.model
         hints = settings.prior, settings.model and settings.model.manifest
         slope = next((hint.blur_per_unit for hint in hints if hint and hint.blur_per_unit), None)
         self.evidence = Evidence(self.travel, self._stage.position, slope, settings.backlash)
+        self._trace = Trace(settings.on_step)
         self._shape: tuple[int, ...] | None = None
         self._answer: float | None = None
         self._inferences = 0
-        self._trace: list[Step] = []
-        self._unrecorded: tuple[Sample, str, dict[str, float]] | None = None
-        self._spent_s = dict.fromkeys(STAGES, 0.0)
-        self._recorded_s = dict.fromkeys(STAGES, 0.0)
 
     def execute(self, name: str, strategy: Strategy) -> FocusResult:
-        self._began = time.perf_counter()
-        stage = self._stage
         try:
-            verdict = self._follow(self._checked(strategy))
-            if verdict.position is not None:
-                self._go(verdict.position, verdict.via)
-                if not arrived(self.evidence, verdict):
-                    verdict = Verdict(Reason.STOPPED_SHORT)
-            if verdict.position is None:
-                verdict = Verdict(diagnose(self.evidence, verdict.reason))
-                stage.go_back()
+            verdict = self._finish(self._follow(self._checked(strategy)))
         except Cancelled:
             verdict = Verdict(Reason.CANCELLED)
         except Exception:
             # After a fault of its own the axis may not know where it is: leave it alone.
-            if not stage.faulted:
+            if not self._stage.faulted:
                 with suppress(OSError, Cancelled):
-                    stage.go_back()
+                    self._stage.go_back()
             raise
-        self._record()
+        self._trace.score()
         fit = self.evidence.fit() if verdict.reason is Reason.LOCKED else None
-        model = (self._learned or self._model) if self._inferences else None
+        model = (self._learned or self._settings.model) if self._inferences else None
         return FocusResult(
             locked=verdict.reason is Reason.LOCKED,
             reason=verdict.reason,
-            position=stage.reading,
+            position=self._stage.reading,
             uncertainty=verdict.uncertainty,
-            frames=len(self._trace),
-            trace=tuple(self._trace),
+            frames=len(self._trace.steps),
+            trace=tuple(self._trace.steps),
             strategy=name,
-            start=stage.start,
-            moves=stage.moves,
+            start=self._stage.start,
+            moves=self._stage.moves,
             inferences=self._inferences,
-            stage_s=self._times(),
+            stage_s=self._trace.spent_s(),
             answer=self._answer,
             tolerance=verdict.tolerance,
-            depth_of_field=fit and fit.depth_of_field,
-            blur_per_unit=fit and fit.blur.blur_per_unit,
-            backend=model and model.backend,
-            backend_reason=model and model.backend_reason,
+            depth_of_field=fit.depth_of_field if fit else None,
+            blur_per_unit=fit.blur.blur_per_unit if fit else None,
+            backend=model.backend if model else None,
+            backend_reason=model.backend_reason if model else None,
         )
 
     def _checked(self, strategy: Strategy) -> Generator[Look, Sample, Verdict]:
         """Run the strategy. A bare answer is no lock until the frames bear it out."""
-        settings = self._settings
-        brief = Brief(
-            self.evidence,
-            settings.tolerance,
-            settings.prior,
-            self._defocus if self._model else None,
-            _score,
+        evidence, settings = self.evidence, self._settings
+        defocus = self._defocus if settings.model else None
+        outcome = yield from strategy(
+            Brief(evidence, settings.tolerance, settings.prior, defocus, _score)
         )
-        outcome = yield from strategy(brief)
         if isinstance(outcome, Verdict):
             return outcome
-        self._answer = answer = self.evidence.course.reachable(outcome)
-        if self.evidence.distance_seen(answer) > self.travel.step:
+        self._answer = answer = evidence.course.reachable(outcome)
+        if evidence.distance_seen(answer) > self.travel.step:
             yield Look(answer, "check")
-        found = yield from close_in(self.evidence, settings.tolerance)
-        return judge_answer(self.evidence, answer, found, settings.tolerance)
+        found = yield from close_in(evidence, settings.tolerance)
+        return judge_answer(evidence, answer, found, settings.tolerance)
 
     def _follow(self, search: Generator[Look, Sample, Verdict]) -> Verdict:
         settings, look = self._settings, next(search)
         for _ in range(int(settings.max_frames or MOST_FRAMES)):
-            if time.perf_counter() - self._began > (settings.timeout_s or math.inf):
+            if sum(self._trace.spent_s().values()) > (settings.timeout_s or math.inf):
                 return Verdict(Reason.TIMED_OUT)
             self._go(look.position, look.via)
-            sample = self._capture(look.purpose if self._answer is None else "check")
-            if self._is_frozen():
-                return Verdict(Reason.FROZEN_CAMERA)
+            purpose = look.purpose if self._answer is None else "check"
+            sample = self._capture()
             try:
+                if self._is_frozen():
+                    return Verdict(Reason.FROZEN_CAMERA)
                 look = search.send(sample)
             except StopIteration as end:
                 return end.value
             finally:
-                self._unrecorded = self._unrecorded and (*self._unrecorded[:2], self._times())
+                self._trace.note(sample, purpose)
         return Verdict(Reason.UNCONFIRMED)
+
+    def _finish(self, verdict: Verdict) -> Verdict:
+        """Make the last move: to focus, or else back to the start."""
+        if verdict.position is not None:
+            self._go(verdict.position, verdict.via)
+            if arrived(self.evidence, verdict):
+                return verdict
+            verdict = Verdict(Reason.STOPPED_SHORT)
+        with self._trace.timing("move"):
+            self._stage.go_back()
+        return Verdict(diagnose(self.evidence, verdict.reason))
 
     def _go(self, position: float, via: float | None) -> None:
         for target in (position,) if via is None else (via, position):
-            self._stage.go(self.travel.clamp(target), meanwhile=self._record)
+            with self._trace.timing("move"):
+                self._stage.go(self.travel.clamp(target), meanwhile=self._catch_up)
             self.evidence.moved(self._stage.position)
-        self._record()
+        self._trace.score()
 
-    def _capture(self, purpose: str) -> Sample:
-        with self._timing("capture"):
+    def _catch_up(self) -> None:
+        """Do, while the motor moves, the work on the last frame that the move did not wait for."""
+        self._trace.score()
+        with self._trace.timing("compute"):
+            for sample in self.evidence.samples[-1:]:
+                _ = sample.spectrum
+
+    def _capture(self) -> Sample:
+        with self._trace.timing("capture"):
             frame = self._camera.capture()
         self._stage.check_cancel()
         check_layout(frame)
@@ -155,57 +153,27 @@ class Run:
         self.evidence.hide(self._subject.cover)
         if self._learned is not None:
             self._inferences += 1
-            with self._timing("inference"):
+            with self._trace.timing("inference"):
                 blur_px = self._learned.blur_px(grey)
         white = getattr(self._camera, "full_scale", None) or full_scale(grey)
-        sample = self.evidence.add(grey, white, blur_px)
-        self._unrecorded = sample, purpose, self._times()
-        return sample
+        return self.evidence.add(grey, white, blur_px)
 
     def _is_frozen(self) -> bool:
         moved = abs(self.evidence.course.position - self.evidence.samples[-1].position)
         return moved > max(2.5 * self.travel.step, REAL_MOVE * self.travel.span)
 
     def _defocus(self, sample: Sample) -> tuple[float, float] | None:
-        if self._model is None or not self._model.accepts(sample.grey.shape):
+        model = self._settings.model
+        if model is None or not model.accepts(sample.grey.shape):
             return None
         self._inferences += 1
-        with self._timing("inference"):
-            defocus = self._model.defocus(sample.grey)
+        with self._trace.timing("inference"):
+            defocus = model.defocus(sample.grey)
         # Its error grows with the distance; the mean is that at about a third of the travel.
-        mean_error = self._model.manifest.mean_error or self.travel.span
+        mean_error = model.manifest.mean_error or self.travel.span
         return defocus, mean_error * (0.6 + 2 * abs(defocus) / self.travel.span)
-
-    def _record(self) -> None:
-        """Score the last frame and put it in the trace: during the next move, where possible."""
-        if self._unrecorded is None:
-            return
-        (sample, purpose, times), self._unrecorded = self._unrecorded, None
-        spent = [times[stage] - self._recorded_s[stage] for stage in STAGES]
-        self._recorded_s = times
-        step = Step(sample.position, sample.smsg, purpose, *spent, _thumbnail(sample))
-        self._trace.append(step)
-        if self._settings.on_step is not None:
-            self._settings.on_step(step)
-
-    def _times(self) -> dict[str, float]:
-        times = self._spent_s | {"move": self._stage.moving_s}
-        return times | {"compute": time.perf_counter() - self._began - sum(times.values())}
-
-    @contextmanager
-    def _timing(self, stage: str) -> Iterator[None]:
-        began = time.perf_counter()
-        yield
-        self._spent_s[stage] += time.perf_counter() - began
 
 
 def _score(sample: Sample) -> float:
     """What the papers' strategies climb: the learned score where a run has one, or else SMSG."""
     return sample.smsg if sample.learned_blur_px is None else -sample.learned_blur_px
-
-
-def _thumbnail(sample: Sample) -> np.ndarray:
-    shrink = min(THUMBNAIL_PX / max(sample.grey.shape), 1)
-    size = [max(round(side * shrink), 1) for side in sample.grey.shape[::-1]]
-    small = cv2.resize(sample.grey, size, interpolation=cv2.INTER_LINEAR)
-    return cv2.convertScaleAbs(small, alpha=255 / sample.white)

@@ -2,7 +2,6 @@
 
 import math
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -22,9 +21,9 @@ class Stage:
     def __init__(self, axis: Axis, travel: Travel, backlash: float, cancel: threading.Event | None):
         self._axis, self._travel, self._slack, self._cancel = axis, travel, backlash / 2, cancel
         self.start = self.reading = self.position = self._read()
-        self.moves, self.moving_s, self.faulted = 0, 0.0, False
+        self.moves, self.faulted = 0, False
 
-    def go(self, position: float, meanwhile: Callable[[], object] | None = None) -> None:
+    def go(self, position: float, meanwhile: Callable[[], object] = lambda: None) -> None:
         """Put the lens at `position`, and call `meanwhile` on the way if the axis allows it."""
         self.check_cancel()
         if abs(position - self.position) >= self._travel.step / 2:
@@ -33,24 +32,19 @@ class Stage:
 
     def go_back(self) -> None:
         if self._travel.clamp(self.start) != self.reading:
-            self._move(self.start, None)
+            self._move(self.start)
 
     def check_cancel(self) -> None:
         if self._cancel is not None and self._cancel.is_set():
             raise Cancelled
 
-    def _move(self, target: float, meanwhile: Callable[[], object] | None) -> None:
+    def _move(self, target: float, meanwhile: Callable[[], object] = lambda: None) -> None:
         axis, target = self._axis, self._travel.clamp(target)
-        began, computing_s = time.perf_counter(), 0.0
-        self.moves += 1
-        self.faulted = True
+        self.moves, self.faulted = self.moves + 1, True
         with self._stopping():
             if isinstance(axis, BackgroundAxis):
                 axis.start_move(target)
-                if meanwhile is not None:
-                    started = time.perf_counter()
-                    meanwhile()
-                    computing_s = time.perf_counter() - started
+                meanwhile()
                 axis.wait()
             else:
                 axis.move_to(target)
@@ -58,7 +52,6 @@ class Stage:
         self.position = min(
             max(self.position, self.reading - self._slack), self.reading + self._slack
         )
-        self.moving_s += time.perf_counter() - began - computing_s
 
     def _read(self) -> float:
         position = float(self._axis.position())

@@ -108,7 +108,9 @@ class SimRig:
         centre = (np.array(self.view.shape[::-1]) - 1) / 2
         scale = SAMPLING * (1 + self.lens.breathing_per_unit * defocus)
         matrix = cv2.getRotationMatrix2D(tuple(centre.tolist()), self.view.rotation_deg, scale)
-        matrix[:, 2] += (np.array(self._shape[::-1]) - 1) / 2 - centre + self.view.offset_px
+        matrix[:, 2] = (
+            matrix[:, 2] + (np.array(self._shape[::-1]) - 1) / 2 - centre + self.view.offset_px
+        )
         return matrix
 
 

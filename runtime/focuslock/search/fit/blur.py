@@ -71,7 +71,8 @@ def fit_blur(positions: np.ndarray, powers: Powers, hints: Hints) -> BlurFit:
     strongest = positions[ratios.anchor]
     finest = max(np.sort(np.abs(positions - strongest))[1] / 8, hints.span * 1e-4)
     foci = grids.around(strongest, finest, hints.travel, FOCI)
-    log_slopes = grids.even(*np.log(TRAVEL_BLUR_PX / hints.span), SLOPES + 4)
+    slowest, fastest = np.log(TRAVEL_BLUR_PX / hints.span)
+    log_slopes = grids.even(slowest, fastest, SLOPES + 4)
     mass = density(foci, log_slopes, COARSE_WEIGHT) * grids.cells(foci)[:, None]
     foci = grids.refined(foci, mass.sum(1), FOCI)
     log_slopes = grids.refined(log_slopes, mass.sum(0), SLOPES)
@@ -80,5 +81,5 @@ def fit_blur(positions: np.ndarray, powers: Powers, hints: Hints) -> BlurFit:
 
     row, column = divmod(int(fine.argmax()), SLOPES)
     at_peak = ratios.review(rows_at(foci[[row]], log_slopes[[column]]))
-    peak = float(foci[row]), float(np.exp(log_slopes[column]))
-    return BlurFit(foci, log_slopes, mass / mass.sum(), *peak, *at_peak)
+    focus, slope = float(foci[row]), float(np.exp(log_slopes[column]))
+    return BlurFit(foci, log_slopes, mass / mass.sum(), focus, slope, *at_peak)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-BEYOND = 0.5  # of the travel: focus may lie this far outside it
+BEYOND = 2.5  # of the travel: focus may lie this far outside it
 
 
 def even(low: float, high: float, count: int) -> np.ndarray:

@@ -26,12 +26,13 @@ class Hints:
         """Return the log density at [focus, slope]."""
         low, high = max(self.travel[0], self.walls[0]), min(self.travel[1], self.walls[1])
         outside = np.maximum(np.maximum(low - foci, foci - high), 0) / self.span
+        focus = np.exp(-100 * outside) + 0.03 / (1 + 4 * outside) ** 2
         slope = 1 / (1 + ((log_slopes + np.log(self.span / USUAL_TRAVEL_BLUR_PX)) / 2) ** 4)
         if self.blur_per_unit:
             width = np.hypot(0.08, grids.cells(log_slopes) / 2)
             apart = (log_slopes - np.log(self.blur_per_unit)) / width
             slope = 0.02 * slope + np.exp(-0.5 * apart**2) / width
-        return np.add.outer(np.log(0.03 + 0.97 * np.exp(-100 * outside)), np.log(slope))
+        return np.add.outer(np.log(focus), np.log(slope))
 
 
 def learned_cost(learned: np.ndarray, foci: np.ndarray, log_slopes: np.ndarray) -> np.ndarray:

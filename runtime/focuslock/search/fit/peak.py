@@ -56,8 +56,9 @@ class PeakFit:
         """From the curve, but no wider than a frame well down its side allows."""
         scores = self.scores
         falls = scores.falls - 2 * scores.fall_scatter
-        distances = np.abs(scores.positions - scores.best_position)[falls > 0.3]
-        widest = 4 * distances * np.sqrt(DEPTH_OF_FIELD_FALL / falls[falls > 0.3])
+        distances = np.abs(scores.positions - scores.best_position)
+        down = (falls > 0.3) & (distances > 0)
+        widest = 4 * distances[down] * np.sqrt(DEPTH_OF_FIELD_FALL / falls[down])
         return float(widest.min(initial=2 * self.distance_at(DEPTH_OF_FIELD_FALL)))
 
     @cached_property

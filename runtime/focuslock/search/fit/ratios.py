@@ -55,7 +55,7 @@ class Ratios:
         return np.asarray(cost + 2 * np.log1p(np.square(gain / self._gain_error)).sum((0, 1)))
 
     def review(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        """For one guess, return each frame's gain, the scatter of that, and the typical residual."""
+        """For one guess, return each frame's gain, its scatter, and the typical residual."""
         expected, gain = self._expected(rows)
         gains, scatter = np.zeros((2, len(rows)))
         gains[self._others] = gain.ravel()

@@ -24,7 +24,7 @@ class Scores:
         # Take out only the changes of gain that the low bands leave no doubt of.
         shown = blur.gain**2 + 1e-6
         values = np.log(powers.energy) - blur.gain * shown / (shown + 2 * blur.gain_scatter**2)
-        # Defocus blurs all directions alike, so a frame that is lopsided beside the best was shaken.
+        # Defocus blurs all directions alike, so a frame lopsided beside the best was shaken.
         weights = powers.bands.terms * (powers.weights / powers.terms)[:, None]
         shares = (powers.by_sector * weights).sum(1) / powers.energy[:, None]
         variance = (
