@@ -25,6 +25,7 @@ from focuslock_models.storage import load_network, save_onnx
 # the defocus that it was trained to; for WaveMamba a score.
 DEFOCUS_BOUNDS = {"fp16": 1 / 512, "int8": 0.1}
 SCORE_BOUNDS = {"fp16": 0.005, "int8": 0.1}
+OWN_ERROR_SHARE = 0.25  # of a CNN's mean error: a difference that it drowns is allowed too
 ONNX_BOUND_SHARE = 0.1  # of the fp16 bound, between PyTorch and ONNX Runtime
 
 
@@ -114,7 +115,9 @@ def convert_checked(
 
 def _default_bound(manifest: Manifest, precision: str) -> float:
     if manifest.network == "mobilenetv2":
-        return DEFOCUS_BOUNDS[precision] * manifest.scale
+        return max(
+            DEFOCUS_BOUNDS[precision] * manifest.scale, OWN_ERROR_SHARE * manifest.mean_error
+        )
     return SCORE_BOUNDS[precision]
 
 

@@ -32,10 +32,10 @@ from focuslock_models.verdicts import judge_defocus, judge_score
 from focuslock_models.wavemamba import VIT_WEIGHTS, WaveMamba
 
 # On the simulator, and on sweeps.
-STEPS = {"mobilenetv2": (3200, 1000), "edge": (12000, 1500), "paper": (50000, 2000)}
+STEPS = {"mobilenetv2": (3200, 800), "edge": (12000, 1500), "paper": (50000, 2000)}
 SCORE_RATES = {"edge": (2e-3, 3e-4), "paper": (1e-5, 1e-5)}
+VIEWS_PER_STEP = (1.5, 3)
 SHIPPED_START = {"mobilenetv2": "aerial", "edge": "wavemamba"}
-VIEWS_PER_STEP = 1.5
 
 Net = TypeVar("Net", DefocusNet, WaveMamba)
 
@@ -110,7 +110,8 @@ def _rig(data: Split) -> str:
 
 
 def _train_cnn(request: Request, job: Job, data: Split | None) -> list[str]:
-    network, views = _starting_network(request, DefocusNet), round(VIEWS_PER_STEP * job.steps)
+    network = _starting_network(request, DefocusNet)
+    views = round(VIEWS_PER_STEP[bool(data)] * job.steps)
     if data:
         training = data.training
         near = tests = [example for one in data.held_out for example in one.examples]
