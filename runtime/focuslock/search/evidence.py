@@ -13,8 +13,9 @@ from focuslock.search.glare import Glare
 from focuslock.search.sample import Sample
 from focuslock.search.settings import Prior, Travel
 
-LEARNED_FRAMES = 10  # a learned score that has led to no lock by then does not suit these optics
-LEARNED_RANGE_PX = 12  # with it, spectra count only from frames this near the sharpest
+# With the learned score, spectra count only from frames this near the sharpest, in pixels of
+# blur: the further figure until three frames are within the nearer.
+LEARNED_RANGE_PX = (5, 12)
 
 
 class Evidence:
@@ -35,6 +36,7 @@ class Evidence:
         self.expected: Prior | None = None  # chooses between the answers that two frames allow
         self.sighting: tuple[float, float] | None = None  # a CNN's focus, and its spread
         self.trusted = True  # False while the fit is good enough to steer by, but not to lock
+        self.blurrier = np.empty(0)  # the positions of frames too far out for the fit to use
         self._cover: Cover | None = None
         self._glare = Glare()
         self._fit: tuple[int, PeakFit | None] = (0, None)
@@ -91,20 +93,24 @@ class Evidence:
         ]
         if sum(close) > 1 and len(samples) > 2:
             samples = samples[1:]
-        powers = Powers.of([sample.spectrum for sample in samples])
+        usable, powers = samples, Powers.of([sample.spectrum for sample in samples])
         # Two frames alike may stand either side of focus; three cannot.
         if not (powers.changed or (len(samples) == 2 and powers.textured)):
             return None
-        if samples[0].learned_blur_px is not None and len(samples) <= LEARNED_FRAMES:
+        if samples[0].learned_blur_px is not None:
             learned = np.array([(sample.position, sample.learned_blur_px) for sample in samples])
-            least, second = np.sort(learned[:, 1])[:2]
-            kept = np.flatnonzero(learned[:, 1] <= max(second, least + LEARNED_RANGE_PX))
+            excess = learned[:, 1] - learned[:, 1].min()
+            nearest = np.sort(excess)[:3]
+            kept = np.flatnonzero(
+                excess <= max(nearest[1], np.clip(nearest[-1], *LEARNED_RANGE_PX))
+            )
             samples, powers = [samples[frame] for frame in kept], powers.only(kept)
         chosen = self._glare.select(samples, powers)
         lens, walls = np.array([sample.lens for sample in chosen.samples]), chosen.walls
         if np.ptp(lens[:, 0]) == 0:
             return None
         self.trusted = chosen.trusted
+        self.blurrier = np.setdiff1d([sample.position for sample in usable], lens[:, 0])
         hints = Hints(self.travel.ends, walls, self.blur_per_unit, self.sighting, learned)
         if self.expected is not None and len(self.samples) == 2:  # too few frames for a lock
             hints = replace(hints, sighting=(self.expected.position, self.expected.sigma))

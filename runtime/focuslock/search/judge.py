@@ -15,6 +15,7 @@ AGREES = 2.5  # standard deviations between a frame and the curve
 GOOD_FIT = 1.0  # the most misfit at which the model may stand in for the peak's far side
 WIDEST_GAP = 0.1  # of the travel, left unseen by a search that is lost or is about to give up
 SIDE = (0.25, 14)  # half-widths from the top
+SIDE_FALL = 0.25  # of the log score, where a frame is sent to see a side
 OLD_FRAMES = 4  # the most that a camera holds
 BEYOND = {-1: Reason.BEYOND_LOWER_LIMIT, 1: Reason.BEYOND_UPPER_LIMIT}
 
@@ -32,10 +33,16 @@ def judge(evidence: Evidence, fit: PeakFit, asked: float | None) -> Verdict | Lo
     if beyond:
         return Verdict(beyond)
     target = evidence.course.reachable(focus)
-    if not _peak_is_shown(evidence, fit, target, tolerance):
+    if not _borne_out(evidence, fit, target, tolerance):
         return None
-    verdict = lock_at(evidence, fit, target, tolerance)
-    if verdict and _may_be_stale(evidence, target, tolerance):
+    if (verdict := lock_at(evidence, fit, target, tolerance)) is None:
+        return None
+    if side := _side_unseen(evidence, fit, target, tolerance):
+        fall = max(SIDE_FALL, 10 * fit.scores.scatter[fit.scores.best])
+        distance = max(fit.distance_at(fall), evidence.travel.resolution)
+        place = evidence.course.reachable(target + side * distance)
+        return Look(place, "check") if evidence.distance_seen(place) > distance / 4 else None
+    if _may_be_stale(evidence, fit, target, tolerance):
         return Look(target, "check", evidence.course.run_up(target))
     return verdict
 
@@ -84,32 +91,41 @@ def _doubts(
     return doubts
 
 
-def _peak_is_shown(evidence: Evidence, fit: PeakFit, target: float, tolerance: float) -> bool:
-    """A frame near the answer must agree with it, and sharpness must fall away on both sides.
+def _borne_out(evidence: Evidence, fit: PeakFit, target: float, tolerance: float) -> bool:
+    """Whether a frame near the answer agrees with it, and the light is still on."""
+    positions, brightness = fit.scores.positions, fit.powers.brightness
+    if brightness[-1] < brightness.max() / 2 and not fit.powers.detailed[-1]:
+        return False
+    reach = near_enough(evidence, fit)
+    # On an unknown rig, three frames say little of how well the model fits between them.
+    if len(evidence.samples) == LEAST_PLACES and evidence.blur_per_unit is None:
+        reach = min(reach, tolerance)
+    return bool(((np.abs(positions - target) <= reach) & (fit.surprise < AGREES)).any())
+
+
+def _side_unseen(evidence: Evidence, fit: PeakFit, target: float, tolerance: float) -> int:
+    """Return a side, -1 or 1, on which sharpness has yet to be seen falling; else 0.
 
     One side is enough at an end of travel, or where the model explains a deep fall well.
     """
-    scores, brightness = fit.scores, fit.powers.brightness
-    if brightness[-1] < brightness.max() / 2 and not fit.powers.detailed[-1]:
-        return False  # the light has gone
-    # On an unknown rig, three frames say little of how well the model fits between them.
-    untested = len(scores.positions) == LEAST_PLACES and evidence.blur_per_unit is None
-    reach = near_enough(evidence, fit)
-    near = np.abs(scores.positions - target) <= (min(reach, tolerance) if untested else reach)
-    if not (near & (fit.surprise < AGREES)).any():
-        return False
-    falls = (scores.lower < target).any(), (scores.lower > target).any()
-    at_ends = [evidence.distance_seen(end) <= tolerance for end in evidence.travel.ends]
-    modelled = scores.falls.max() > 0.5 and fit.blur.misfit < GOOD_FIT
-    return any(falls) and (modelled or bool(np.logical_or(falls, at_ends).all()))
+    lower = np.concatenate([fit.scores.lower, evidence.blurrier])
+    unseen = [side for side in (-1, 1) if not ((lower - target) * side > 0).any()]
+    if len(unseen) == 1 and fit.scores.falls.max() > 0.5 and fit.blur.misfit < GOOD_FIT:
+        return 0
+    ends = evidence.travel.ends
+    open_sides = [side for side in unseen if evidence.distance_seen(ends[side > 0]) > tolerance]
+    return open_sides[0] if open_sides else unseen[0] if len(unseen) == 2 else 0
 
 
-def _may_be_stale(evidence: Evidence, target: float, tolerance: float) -> bool:
+def _may_be_stale(evidence: Evidence, fit: PeakFit, target: float, tolerance: float) -> bool:
     """A camera that hands out old frames shows no change after the first move. So do frames
     either side of focus, but rarely: either way, stay at the answer until any queue has emptied."""
     first_two = Powers.of([sample.spectrum for sample in evidence.samples[:2]])
     waited = np.abs(evidence.positions[-OLD_FRAMES - 1 :] - target).max() <= 3 * tolerance
-    return not (waited or first_two.changed) and bool(first_two.detailed.all())
+    # Deep in the blur, a short move changes nothing either.
+    short = np.ptp(evidence.positions[:2]) < WIDEST_GAP * evidence.travel.span
+    excused = waited or first_two.changed or (short and fit.scores.falls[0] > 3)
+    return not excused and bool(first_two.detailed.all())
 
 
 def _beyond_travel(evidence: Evidence, fit: PeakFit, tolerance: float) -> Reason | None:

@@ -3,8 +3,13 @@
 import math
 from collections.abc import Generator
 
+import numpy as np
+
 from focuslock.search.ending import tolerance_for
 from focuslock.search.evidence import Evidence
+from focuslock.search.fit.otf import BLURS_PX
+from focuslock.search.fit.powers import Powers
+from focuslock.search.fit.scene import own_blur_cost
 from focuslock.search.judge import judge
 from focuslock.search.planner import next_look
 from focuslock.search.result import Reason
@@ -25,6 +30,8 @@ def predictive(brief: Brief) -> Search:
     if brief.defocus is not None and (estimate := brief.defocus(first)) is not None:
         evidence.sighting = first.position - estimate[0], estimate[1]
         prior = Prior(*evidence.sighting)
+    elif prior is not None and evidence.blur_per_unit:
+        prior = _checked_by_blur(prior, first, evidence, evidence.blur_per_unit)
     evidence.expected = prior
     step = _second_step(evidence, prior)
     yield Look(first.position + step, "jump" if prior else "probe")
@@ -53,6 +60,22 @@ def _first_place(evidence: Evidence, prior: Prior | None) -> float:
         return here
     short = min(FAR_BLUR_PX / slope if slope else prior.sigma, abs(here - prior.position))
     return prior.position + math.copysign(short, here - prior.position)
+
+
+def _checked_by_blur(prior: Prior, first: Sample, evidence: Evidence, slope: float) -> Prior:
+    """Where the first frame is plainly too blurred for the prior, go by that blur instead."""
+    cost = own_blur_cost(Powers.of([first.spectrum]), 0)
+    most_px = 1.5 * slope * (abs(prior.position - first.position) + 2 * prior.sigma) + 4
+    if cost.any():
+        plausible = cost[most_px >= BLURS_PX].min() < cost.min() + 0.8
+    else:  # too few bands stand clear of the noise to tell
+        plausible = np.median(first.spectrum.power) > 10 * first.spectrum.noise
+    if plausible:
+        return prior
+    travel = evidence.travel
+    distance = BLURS_PX[cost.argmin()] / slope if cost.any() else PROBE * travel.span
+    inward = math.copysign(distance, travel.low + travel.span / 2 - first.position)
+    return Prior(travel.clamp(first.position + inward), travel.span)
 
 
 def _second_step(evidence: Evidence, prior: Prior | None) -> float:

@@ -7,7 +7,7 @@ from focuslock.search.fit.powers import Powers
 
 TAIL = 4  # Student's degrees of freedom
 # The model's error in a log ratio: the least; in units of a band's drift; as a share of its fall.
-LEAST_ERROR, DRIFT_ERROR, FALL_ERROR = 0.017, 2.8, 0.3
+LEAST_ERROR, DRIFT_ERROR, FALL_ERROR = 0.017, 2.8, 0.26
 LEAST_GAIN_ERROR = 0.025
 LEAKAGE = 0.1  # below a regular pattern's own band, a share that only the window has put there
 

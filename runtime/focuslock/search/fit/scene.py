@@ -35,7 +35,8 @@ def own_blur_cost(powers: Powers, frame: int) -> np.ndarray:
     # A band lost in noise only says that the scene was no stronger there.
     residual = np.where(clear, residual, np.minimum(residual, 0))
     misfit = 4 + (residual**2 / variance).sum(1) + (fitted[:, 1:] ** 2).sum(1)
-    likelihood = (misfit.min() / misfit) ** 6
+    cost = 6 * np.log(misfit) + np.log(variance) @ clear / 2
+    likelihood = np.exp(cost.min() - cost)
     # A soft lens looks defocused at its best, so any less blur stays possible.
     likelihood += SOFT_LENS_SHARE * np.maximum.accumulate(likelihood[::-1])[::-1] + 1e-3
     return np.asarray(np.interp(np.arange(len(BLURS_PX)), ROWS, -np.log(likelihood)))
