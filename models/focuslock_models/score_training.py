@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from focuslock.inference import encoding
-from focuslock.inference.models import BLUR_RANGE_PX
+from focuslock.inference.models import BLUR_RANGE_PX, ERROR_FLOOR
 from focuslock_models.examples import Example
 from focuslock_models.loop import Job, fit
 from focuslock_models.wavemamba import WaveMamba
@@ -20,7 +20,6 @@ BATCHES = {"edge": 64, "paper": 16}
 # gives about this many crops before it is dropped.
 WINDOW_SCENES, CROPS_PER_SCENE = 300, 200
 PAIR_WEIGHT = 2.0
-ERROR_FLOOR = 0.15  # of the range: below this blur the error counts in pixels, above it in percent
 
 
 class _Frame(NamedTuple):

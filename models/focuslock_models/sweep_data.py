@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from focuslock import FocusResult, autofocus
 from focuslock.errors import InputError
-from focuslock.frames import Roi, resolve_roi
+from focuslock.frames import Roi, full_scale, resolve_roi
 from focuslock.inference import BLUR_RANGE_PX, DefocusModel, load_score_model
 from focuslock.sweeps import Replay, Sweep, open_sweep
 from focuslock.sweeps.scoring import score_sweep
@@ -64,7 +64,8 @@ def read_sweeps(
         costs = 1 / np.maximum([frame.score for frame in scores.frames], 1e-30)
         if model:
             blurs_px = np.array([model.blur_px(frame) for frame in frames])
-            if scores.best.clipped_share > CLIPPED_SHARE:
+            best = frames[scores.best.index]
+            if np.mean(best == full_scale(best)) > CLIPPED_SHARE:
                 costs = np.maximum(blurs_px, 1) ** 2
         focus = foci[index] if foci else _lowest(sweep, costs)
         if model:

@@ -12,6 +12,7 @@ from focuslock.inference.backends import LoadedModel, open_model
 from focuslock.inference.encoding import ENCODERS
 
 BLUR_RANGE_PX = 32.0  # the blur diameter at which the learned score reaches 0
+ERROR_FLOOR = 0.15  # of that range: below this blur errors count in pixels, above it in percent
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,13 @@ class ScoreModel(LoadedModel):
         crops = ENCODERS[self.manifest.network](to_grey(image))
         batches = np.split(crops, len(crops) // self.manifest.input_shape[0])
         outputs = np.concatenate([self.session.run(batch) for batch in batches])
-        # A crop's second output, where there is one, is the log of its relative error.
-        log_errors = outputs[:, 1:].sum(1)
+        if self.manifest.network == "paper":
+            return float(outputs.mean()) * self.manifest.scale
+        # The second output is the log of the crop's error, on the scale that it is averaged on.
+        blurs, log_errors = outputs.T
         weights = np.exp(2 * (log_errors.min() - log_errors))
-        return float(np.average(outputs[:, 0], weights=weights)) * self.manifest.scale
+        mean = np.average(np.arcsinh(blurs / ERROR_FLOOR), weights=weights)
+        return float(np.sinh(mean)) * ERROR_FLOOR * self.manifest.scale
 
     def score(self, image: np.ndarray) -> float:
         """Return 1 in focus, 0 at `BLUR_RANGE_PX` of blur, and less beyond."""

@@ -28,7 +28,7 @@ def on_board() -> bool:
 def probe(index: int, shape: Sequence[int]) -> np.ndarray:
     """Return a sharp (0) or a soft (1) chequer: inputs with different answers, on any machine."""
     _, channel, y, x = np.indices(shape, sparse=True)
-    waves = np.sin((x + 0.5) / (4 + channel)) * np.sin((y + 0.5) / (5 + 2 * channel))
+    waves = np.sin((x + 0.5) / (16 + channel)) * np.sin((y + 0.5) / (17 + 2 * channel))
     chequer = np.tanh(waves * (1 if index else 30))
     return np.broadcast_to(chequer, shape).astype(np.float32)
 
