@@ -64,7 +64,7 @@ def without_hot_pixels(grey: np.ndarray) -> np.ndarray:
     high = cv2.compare(grey, cv2.addWeighted(median, 1, spread, HOT, rounding), cv2.CMP_GT)
     if (found := cv2.findNonZero(high)) is None:
         return grey
-    x, y = found.reshape(-1, 2).T
+    x, y = found.reshape(-1, 2).T.astype(np.intp)
     rows = np.clip(y + AROUND[0], 0, grey.shape[0] - 1)
     columns = np.clip(x + AROUND[1], 0, grey.shape[1] - 1)
     # The flank of a star is high too, but far below its core.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from focuslock.search.ending import FALSE, aim, lock_at, odds_allow, tolerance_for
+from focuslock.search.ending import FALSE, STAY, aim, lock_at, odds_allow, tolerance_for
 from focuslock.search.evidence import Evidence
 from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.powers import Powers
@@ -35,7 +35,9 @@ def judge(evidence: Evidence, fit: PeakFit, asked: float | None) -> Verdict | Lo
     target = evidence.course.reachable(focus)
     if not _borne_out(evidence, fit, target, tolerance):
         return None
-    if (verdict := lock_at(evidence, fit, target, tolerance)) is None:
+    # With no tolerance given, nobody has said that nearly in focus is enough.
+    stay = STAY if asked else STAY / 2.5
+    if (verdict := lock_at(evidence, fit, target, tolerance, stay=stay)) is None:
         return None
     if side := _side_unseen(evidence, fit, target, tolerance):
         fall = max(SIDE_FALL, 10 * fit.scores.scatter[fit.scores.best])
@@ -121,7 +123,7 @@ def _may_be_stale(evidence: Evidence, fit: PeakFit, target: float, tolerance: fl
     """A camera that hands out old frames shows no change after the first move. So do frames
     either side of focus, but rarely: either way, stay at the answer until any queue has emptied."""
     first_two = Powers.of([sample.spectrum for sample in evidence.samples[:2]])
-    waited = np.abs(evidence.positions[-OLD_FRAMES - 1 :] - target).max() <= 3 * tolerance
+    waited = np.abs(evidence.positions[-OLD_FRAMES - 1 :] - target).max() <= tolerance
     # Deep in the blur, a short move changes nothing either.
     short = np.ptp(evidence.positions[:2]) < WIDEST_GAP * evidence.travel.span
     excused = waited or first_two.changed or (short and fit.scores.falls[0] > 3)
