@@ -32,7 +32,7 @@ from focuslock_models.verdicts import judge_defocus, judge_score
 from focuslock_models.wavemamba import VIT_WEIGHTS, WaveMamba
 
 # On the simulator, and on sweeps.
-STEPS = {"mobilenetv2": (3200, 800), "edge": (12000, 1500), "paper": (50000, 2000)}
+STEPS = {"mobilenetv2": (3200, 600), "edge": (12000, 1500), "paper": (50000, 2000)}
 SCORE_RATES = {"edge": (2e-3, 3e-4), "paper": (1e-5, 1e-5)}
 VIEWS_PER_STEP = (1.5, 3)
 SHIPPED_START = {"mobilenetv2": "aerial", "edge": "wavemamba"}

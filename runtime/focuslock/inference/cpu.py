@@ -20,6 +20,7 @@ class CpuSession:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or default
         options.log_severity_level = 3
+        options.enable_mem_pattern = False  # It would hold a second copy of the activations.
         # Frames come tens of milliseconds apart, and spinning between them starves the search.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
