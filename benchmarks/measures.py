@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.tables import Options, Row, Table
 from focuslock import sharpness
-from focuslock.sim import LENSES, aerial_rig
+from focuslock.sim.aerial import PAPER_LENSES, aerial_rig
 
 CLASSICAL = ("smsg", "brenner", "tenengrad", "laplacian", "variance", "wavelet")
 PEERS = {
@@ -51,7 +51,7 @@ def _frame(seed: int, height: int, width: int) -> np.ndarray:
 
 def _curves(seed: int) -> Table:
     rows: list[Row] = []
-    for lens in LENSES:
+    for lens in PAPER_LENSES:
         rig = aerial_rig(seed, lens)
         defocus = np.linspace(-24, 24, 97) / rig.lens.blur_per_unit
         sweep, repeats = [rig.render(d) for d in defocus], [rig.render(0) for _ in range(30)]

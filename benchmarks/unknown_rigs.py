@@ -7,10 +7,11 @@ from itertools import cycle, product
 
 from benchmarks.contenders import CYCLE, attempt, ours, peers, summary
 from benchmarks.tables import Options, Row, Table
-from focuslock.sim import LENSES, Motor, SimRig, aerial_rig
+from focuslock.sim import Motor, SimRig, aerial_rig
+from focuslock.sim.aerial import PAPER_LENSES
 
 TOLERANCE = 2
-RIGS = list(product(LENSES, ("chart", "texture", "sea")))
+RIGS = list(product(PAPER_LENSES, ("chart", "texture", "sea")))
 
 
 def _lamp_off(seed: int) -> SimRig:

@@ -21,6 +21,9 @@ CLIPPED = 0.96  # of the level at which the camera clips
 HALO_PX = 10
 MOST_GROWTH_PX = 20  # of a highlight's radius, from the tightest frame
 MOST_HIDDEN = 0.5  # of the frame
+# Shares of the energy left with the highlights hidden: above the first they do no harm, and below
+# the second even slight clipping moves the peak.
+HARMLESS, OUTSHONE = 0.7, 0.3
 LEAST_ENERGY_LEFT = 0.002  # below this share, the highlights are all there is to focus on
 
 
@@ -48,36 +51,35 @@ class Glare:
             return plain
         clipped = [_clipped(sample, level) for sample in samples]
         areas = np.array([cv2.countNonZero(mask) for mask in clipped])
-        losing = _losing_light(powers, areas)
-        if not losing.any():
+        order, proven = _usable(powers, areas)
+        count, hidden = _hide([cells(clipped[i]) > 0 for i in order]) if order else (0, None)
+        if hidden is None or (count < 2 and not proven):
             return plain
-        tightest = int(np.where(losing, areas, np.inf).argmin())
-        order = [i for i in np.argsort(areas) if areas[i] >= 0.5 * areas[tightest]]
-        count, hidden = _hide([cells(clipped[i]) > 0 for i in order])
-        if hidden is None:
-            return plain
-        kept = sorted(order[:count])
+        kept, tightest = sorted(order[:count]), order[0]
         # Focus is nearer to the tightest frame than to any in which the highlights have spilled.
         positions = np.array([sample.position for sample in samples])
-        walls = neighbours(
-            (np.delete(positions, kept) + positions[tightest]) / 2, positions[tightest]
-        )
+        halfway = (np.delete(positions, kept) + positions[tightest]) / 2
+        walls = neighbours(halfway, positions[tightest]) if proven else plain.walls
+        rest = self._without(hidden, [samples[i] for i in kept])
+        left = rest.energy / powers.energy[kept] / (1 - hidden.mean())
+        if left.min() > (HARMLESS if proven else OUTSHONE):
+            return plain
         if count < 2:
             # Until there is a second, steer by the frames in which nothing clips.
             linear = np.flatnonzero(areas == 0)
             linear = linear if len(linear) >= 2 else np.arange(len(samples))
             return Selection([samples[i] for i in linear], powers.only(linear), walls, False)
-        if self._cover is None or (hidden & ~self._cover.hidden).any():
-            self._cover, self._covered = Cover(hidden, samples[0].clean.shape), {}
-        for sample in (samples[i] for i in kept):
-            if sample not in self._covered:
-                self._covered[sample] = spectrum(self._cover(sample.clean))
-        rest = Powers.of([self._covered[samples[i]] for i in kept])
-        if rest.energy.max() < max(
-            LEAST_ENERGY_LEFT * powers.energy[tightest], 40 * rest.energy_scatter.max()
-        ):
+        if left.max() < LEAST_ENERGY_LEFT or rest.energy.max() < 40 * rest.energy_scatter.max():
             return plain
         return Selection([samples[i] for i in kept], rest, walls)
+
+    def _without(self, hidden: np.ndarray, samples: Sequence[Sample]) -> Powers:
+        if self._cover is None or (hidden & ~self._cover.hidden).any():
+            self._cover, self._covered = Cover(hidden, samples[0].clean.shape), {}
+        for sample in samples:
+            if sample not in self._covered:
+                self._covered[sample] = spectrum(self._cover(sample.clean))
+        return Powers.of([self._covered[sample] for sample in samples])
 
 
 def _clipping_level(samples: Sequence[Sample]) -> float | None:
@@ -98,15 +100,22 @@ def _clipped(sample: Sample, level: float) -> np.ndarray:
     return cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
 
 
-def _losing_light(powers: Powers, areas: np.ndarray) -> np.ndarray:
-    """Flag clipped frames that are sharper than another, yet hold less of the highlights' light,
-    and those that hold no more than they do."""
+def _usable(powers: Powers, areas: np.ndarray) -> tuple[list[int], bool]:
+    """Return the frames whose highlights clip, tightest first, and whether they are proven to hide
+    light: one is as sharp as another, yet holds less of it."""
     coarse = np.maximum(powers.signal[:, :5], powers.scatter[:, :5]) @ powers.terms[:5]
-    light, shape = coarse / coarse[:, None], powers.energy / coarse  # light[frame, other]
-    sharpness = shape[:, None] / shape
-    grown = (areas > 1.3 * areas[:, None] + 10) & (sharpness > np.where(light > 1.03, 0.93, 1))
-    shown = (grown | ((light > 1.15) & (sharpness > 1))).any(1) & (areas >= 4)
-    return np.asarray((areas >= 4) & (coarse <= 1.02 * coarse[shown].max(initial=0)))
+    light, detail = coarse / coarse[:, None], powers.energy / coarse  # light[frame, other]
+    sharper = detail[:, None] / detail
+    grown = (areas > 1.3 * areas[:, None] + 10) & (sharper > np.where(light > 1.03, 0.93, 1))
+    near = (areas >= 4) & (detail > 0.6 * detail.max())
+    proven = near & (grown | ((light > 1.2) & (sharper > 1.5))).any(1)
+    if not near.any():
+        return [], False
+    # Far out, a highlight is spread too thin to clip widely: such a frame is small, but not tight.
+    least = areas[near].min()
+    return [int(i) for i in np.argsort(areas) if near[i] or areas[i] > 1.3 * least], bool(
+        proven.any()
+    )
 
 
 def _hide(masks: Sequence[np.ndarray]) -> tuple[int, np.ndarray | None]:

@@ -99,8 +99,7 @@ def _borne_out(evidence: Evidence, fit: PeakFit, target: float, tolerance: float
     if brightness[-1] < brightness.max() / 2 and not fit.powers.detailed[-1]:
         return False
     reach = near_enough(evidence, fit)
-    # On an unknown rig, three frames say little of how well the model fits between them.
-    if len(evidence.samples) == LEAST_PLACES and evidence.blur_per_unit is None:
+    if not _model_is_tested(evidence):
         reach = min(reach, tolerance)
     return bool(((np.abs(positions - target) <= reach) & (fit.surprise < AGREES)).any())
 
@@ -112,11 +111,17 @@ def _side_unseen(evidence: Evidence, fit: PeakFit, target: float, tolerance: flo
     """
     lower = np.concatenate([fit.scores.lower, evidence.blurrier])
     unseen = [side for side in (-1, 1) if not ((lower - target) * side > 0).any()]
-    if len(unseen) == 1 and fit.scores.falls.max() > 0.5 and fit.blur.misfit < GOOD_FIT:
+    modelled = _model_is_tested(evidence) and fit.blur.misfit < GOOD_FIT
+    if len(unseen) == 1 and modelled and fit.scores.falls.max() > 0.5:
         return 0
     ends = evidence.travel.ends
     open_sides = [side for side in unseen if evidence.distance_seen(ends[side > 0]) > tolerance]
     return open_sides[0] if open_sides else unseen[0] if len(unseen) == 2 else 0
+
+
+def _model_is_tested(evidence: Evidence) -> bool:
+    """On an unknown rig, three frames say little of how well the model fits between them."""
+    return len(evidence.samples) > LEAST_PLACES or evidence.blur_per_unit is not None
 
 
 def _may_be_stale(evidence: Evidence, fit: PeakFit, target: float, tolerance: float) -> bool:

@@ -160,7 +160,9 @@ class Run:
 
     def _is_frozen(self) -> bool:
         moved = abs(self.evidence.course.position - self.evidence.samples[-1].position)
-        return moved > max(2.5 * self.travel.step, REAL_MOVE * self.travel.span)
+        # One repeat in a run that has seen change may be a recording's, and is only passed over.
+        stuck = len(self.evidence.samples) == 1 or self.evidence.repeats > 1
+        return stuck and moved > max(2.5 * self.travel.step, REAL_MOVE * self.travel.span)
 
     def _defocus(self, sample: Sample) -> tuple[float, float] | None:
         model = self._settings.model

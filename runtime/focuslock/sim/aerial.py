@@ -13,7 +13,10 @@ from focuslock.sim.sensor import Sensor
 # "wide" has the paper's 100 um depth of field (f/6.7 on 4.6 um pixels); "narrow" has the
 # 12-unit SMSG peak of its Table 6. Spherical aberration is what shows the CNN the side of focus.
 WIDE = Lens(blur_per_unit=0.15, spherical_waves=0.4, astigmatism_waves=0.03, colour_waves=0.05)
-LENSES = {"wide": WIDE, "narrow": replace(WIDE, blur_per_unit=0.9)}
+PAPER_LENSES = {"wide": WIDE, "narrow": replace(WIDE, blur_per_unit=0.9)}
+# Unlike either, for trying `focuslock-train` on a lens that the shipped CNN does not know.
+OTHER = Lens(blur_per_unit=0.25, diffraction_px=1.1, spherical_waves=-0.3, colour_waves=0.05)
+LENSES = PAPER_LENSES | {"other": OTHER}
 
 
 def aerial_rig(
