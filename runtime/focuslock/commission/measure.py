@@ -20,7 +20,7 @@ from focuslock.search.sample import Sample
 # where blur is so wide that aberrations hardly add to it.
 PASS_BLURS_PX = (1.3, 2.8, 4.5, 7, 12, 22, 36, 55)
 CLIPPED_SHARE = 2e-4
-NEGLIGIBLE_PER_DEPTH = 0.04  # of the depth of field: a fifth of the default tolerance
+NEGLIGIBLE_PER_DEPTH = 0.04  # of the depth of field: a quarter of the default tolerance
 
 
 @dataclass(frozen=True)
