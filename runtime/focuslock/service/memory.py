@@ -7,7 +7,7 @@ from focuslock.service.state import Failure, Lock, Store, Target, timestamp
 from focuslock.service.thermal import LAGS_S, Point, Slope, Temperatures, learn, remember
 
 # Shares of the depth of field, half of which lies on each side of focus.
-DRIFT, DEAD_BAND, MAX_CORRECTION, LEAST_SIGMA = 0.25, 0.1, 1.0, 0.03
+DRIFT, DEAD_BAND, MAX_CORRECTION, LEAST_SIGMA = 0.22, 0.1, 1.0, 0.03
 FIRST_STEP_C = 1.0
 STEP_C = (0.6, 5.0)  # above one count of a half-degree sensor; and no slope is trusted further
 USUAL_LAGS = sum(lag_s < 500 for lag_s in LAGS_S)
