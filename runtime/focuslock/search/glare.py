@@ -6,7 +6,7 @@ only the frames in which the highlights are small, with the highlights painted o
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -25,6 +25,7 @@ MOST_HIDDEN = 0.5  # of the frame
 # the second even slight clipping moves the peak.
 HARMLESS, OUTSHONE = 0.7, 0.3
 LEAST_ENERGY_LEFT = 0.002  # below this share, the highlights are all there is to focus on
+CLIPPING_SCATTER = 0.03  # of the log score, when that is so and they clip
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,9 @@ class Glare:
             linear = linear if len(linear) >= 2 else np.arange(len(samples))
             return Selection([samples[i] for i in linear], powers.only(linear), walls, False)
         if left.max() < LEAST_ENERGY_LEFT or rest.energy.max() < 40 * rest.energy_scatter.max():
-            return plain
+            return Selection(
+                samples, replace(powers, clipping_scatter=CLIPPING_SCATTER * (areas > 0))
+            )
         return Selection([samples[i] for i in kept], rest, walls)
 
     def _without(self, hidden: np.ndarray, samples: Sequence[Sample]) -> Powers:

@@ -27,6 +27,7 @@ class Powers:
     brightness: np.ndarray
     scale: np.ndarray
     darkest: float
+    clipping_scatter: np.ndarray | float = 0.0  # of each frame's log energy
 
     @classmethod
     def of(cls, spectra: Sequence[Spectrum]) -> "Powers":

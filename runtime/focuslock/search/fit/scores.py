@@ -32,6 +32,7 @@ class Scores:
             + (ROUGH_SCATTER * blur.roughness) ** 2
             + (SHAKE_SCATTER * np.abs(shares - shares[values.argmax()]).sum(1)) ** 2
             + (powers.energy_scatter / powers.energy) ** 2
+            + powers.clipping_scatter**2
             + np.minimum(blur.gain_scatter, np.abs(blur.gain)) ** 2 / 4
         )
         return cls(positions, values, np.sqrt(variance))
