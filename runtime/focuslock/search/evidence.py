@@ -32,7 +32,7 @@ class Evidence:
         self.course = Course.at_start(travel, position, backlash)
         self.samples: list[Sample] = []
         self.positions = np.empty(0)  # of every frame, repeats included
-        self.repeats = 0  # of the latest picture
+        self.repeats = 0  # of the latest picture, after a move
         self.expected: Prior | None = None  # chooses between the answers that two frames allow
         self.sighting: tuple[float, float] | None = None  # a CNN's focus, and its spread
         self.trusted = True  # False while the fit is good enough to steer by, but not to lock
@@ -50,7 +50,7 @@ class Evidence:
         sample = Sample(course.position, course.lens, grey, white, self._cover, learned_blur_px)
         self.positions = np.append(self.positions, course.position)
         if self.samples and self.samples[-1].same_picture(sample):
-            self.repeats += 1
+            self.repeats += course.position != self.positions[-2]
         else:
             self.repeats = 0
             self.samples.append(sample)
@@ -75,8 +75,8 @@ class Evidence:
             *(seen[1:] + seen[:-1]) / 2,
             0.7 * high + 0.3 * seen[-1],
         ]
-        distances = np.abs(np.subtract.outer(places, seen)).min(1)
-        return self.course.reachable(places[distances.argmax()]), float(distances.max())
+        place = max(map(self.course.reachable, places), key=self.distance_seen)
+        return place, self.distance_seen(place)
 
     def fit(self) -> PeakFit | None:
         """Return the belief about focus, or None until sharpness has changed with position."""

@@ -7,6 +7,7 @@ from focuslock.search.evidence import Evidence
 from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.powers import Powers
 from focuslock.search.fit.rivals import Rival, rivals
+from focuslock.search.fit.scores import neighbours
 from focuslock.search.result import Reason
 from focuslock.search.strategy import Look, Verdict
 
@@ -29,9 +30,12 @@ def judge(evidence: Evidence, fit: PeakFit, asked: float | None) -> Verdict | Lo
     for place, radius in _doubts(evidence, fit, focus, spread, giving_up=bool(beyond)):
         place = evidence.course.reachable(place)
         if evidence.distance_seen(place) > max(radius, evidence.travel.resolution):
-            return Look(place, "probe")
+            return _look(evidence, place, "probe", tolerance)
     if beyond:
         return Verdict(beyond)
+    if _best_stop_is_known(evidence, fit):
+        best = fit.scores.best_position
+        return Verdict(Reason.LOCKED, best, None, float(np.hypot(spread, best - focus)), tolerance)
     target = evidence.course.reachable(focus)
     if not _borne_out(evidence, fit, target, tolerance):
         return None
@@ -43,9 +47,10 @@ def judge(evidence: Evidence, fit: PeakFit, asked: float | None) -> Verdict | Lo
         fall = max(SIDE_FALL, 10 * fit.scores.scatter[fit.scores.best])
         distance = max(fit.distance_at(fall), evidence.travel.resolution)
         place = evidence.course.reachable(target + side * distance)
-        return Look(place, "check") if evidence.distance_seen(place) > distance / 4 else None
+        is_new = evidence.distance_seen(place) > distance / 4
+        return _look(evidence, place, "check", tolerance) if is_new else None
     if _may_be_stale(evidence, fit, target, tolerance):
-        return Look(target, "check", evidence.course.run_up(target))
+        return _look(evidence, target, "check", tolerance)
     return verdict
 
 
@@ -64,12 +69,26 @@ def arrived(evidence: Evidence, verdict: Verdict) -> bool:
     """Whether the last move ended near enough: a motor can stall, or stop short."""
     if (fit := evidence.fit()) is None or verdict.tolerance is None:
         return False
+    if evidence.course.position == verdict.position:
+        return True
     return odds_allow(evidence, fit, evidence.course.lens, verdict.tolerance, 0.4, 2 * FALSE)
 
 
 def near_enough(evidence: Evidence, fit: PeakFit) -> float:
     """Return how near the answer a frame must be to bear it out."""
     return max(fit.depth_of_field / 2, 0.75 * evidence.travel.resolution)
+
+
+def _look(evidence: Evidence, place: float, purpose: str, tolerance: float) -> Look:
+    """Arrive the way that the frames near the peak did: the last move will follow this one."""
+    course = evidence.course
+    return Look(place, purpose, course.run_up(place) if course.play_matters(tolerance) else None)
+
+
+def _best_stop_is_known(evidence: Evidence, fit: PeakFit) -> bool:
+    """A replay has no better place than a stop whose neighbours are both clearly less sharp."""
+    stops, best = np.array(evidence.travel.stops), fit.scores.best_position
+    return bool(np.isin(neighbours(stops, best), fit.scores.lower).all())
 
 
 def _doubts(

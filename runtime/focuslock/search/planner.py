@@ -61,7 +61,10 @@ class _Planner:
         best = fit.scores.best_position
         gaps = np.array(neighbours(self.evidence.positions, best, course.travel.ends)) - best
         place = course.reachable(best + 0.4 * max(gaps, key=abs))
-        return self.look(place if self.evidence.distance_seen(place) else centre, "bracket")
+        if not self.evidence.distance_seen(place):
+            stops = neighbours(np.array(course.travel.stops), best, (centre, centre))
+            place = max(stops, key=self.evidence.distance_seen)
+        return self.look(place, "bracket")
 
     def is_new(self, place: float) -> bool:
         return self.evidence.distance_seen(place) >= max(
