@@ -9,6 +9,8 @@ from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.plots import plot_comparisons
 from benchmarks.tables import Options, Table
 
@@ -65,7 +67,9 @@ def main() -> None:
             "peak_memory_mb": peak_mb,
             "tables": [*map(asdict, tables)],
         }
-        (args.out / "results.json").write_text(json.dumps(record, indent=1))
+        (args.out / "results.json").write_text(
+            json.dumps(record, indent=1, default=np.generic.item)
+        )
     plotted = plot_comparisons(tables, args.out / "comparisons.png")
     print(f"Wrote {args.out / 'results.json'}" + " and comparisons.png" * plotted)
 
