@@ -44,7 +44,8 @@ class Ball:
         if circle is not None and self.cover is None:
             y, x = (np.indices([side // CELL_PX for side in grey.shape]) + 0.5) * CELL_PX * factor
             from_centre = np.hypot(x + self._roi.x - circle.x, y + self._roi.y - circle.y)
-            hidden = from_centre < 0.82 * circle.radius - 2 * CELL_PX * factor
+            # The cover's soft edge reaches two cells further, and must stop short of the outline.
+            hidden = from_centre < min(0.82 * circle.radius, circle.radius - 2.5 * CELL_PX * factor)
             self.cover = Cover(hidden, grey.shape) if hidden.any() else None
         return grey
 
