@@ -199,3 +199,9 @@ def test_a_model_is_not_used_on_frames_of_another_size():
     rig.view = replace(rig.view, shape=(256, 256))
     result = autofocus(rig.camera, rig.axis, model=load_defocus_model("aerial"))
     assert result.locked and result.inferences == 0
+
+
+def test_a_start_near_focus_does_not_hide_unstated_backlash():
+    rig = aerial_rig(8_000_117, "narrow", motor=Motor(backlash=8))
+    assert autofocus(rig.camera, rig.axis, tolerance=2).locked
+    assert abs(rig.error()) <= 2

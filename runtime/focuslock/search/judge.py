@@ -49,7 +49,9 @@ def judge(evidence: Evidence, fit: PeakFit, asked: float | None) -> Verdict | Lo
         place = evidence.course.reachable(target + side * distance)
         is_new = evidence.distance_seen(place) > distance / 4
         return _look(evidence, place, "check", tolerance) if is_new else None
-    if _may_be_stale(evidence, fit, target, tolerance):
+    if any(
+        doubt(evidence, fit, target, tolerance) for doubt in (_may_be_stale, _only_start_is_near)
+    ):
         return _look(evidence, target, "check", tolerance)
     return verdict
 
@@ -152,6 +154,14 @@ def _may_be_stale(evidence: Evidence, fit: PeakFit, target: float, tolerance: fl
     short = np.ptp(evidence.positions[:2]) < WIDEST_GAP * evidence.travel.span
     excused = waited or first_two.changed or (short and fit.scores.falls[0] > 3)
     return not excused and bool(first_two.detailed.all())
+
+
+def _only_start_is_near(evidence: Evidence, fit: PeakFit, target: float, tolerance: float) -> bool:
+    """The first frame lies anywhere in a dead band. With the blur per unit unknown, a narrower
+    peak explains such a frame as well as backlash does."""
+    if evidence.blur_per_unit is not None or not evidence.course.play_matters(tolerance):
+        return False
+    return bool(np.abs(evidence.positions[1:] - target).min() > near_enough(evidence, fit))
 
 
 def _beyond_travel(evidence: Evidence, fit: PeakFit, tolerance: float) -> Reason | None:
