@@ -33,6 +33,12 @@ def test_both_cameras_lock_and_the_sphere_is_measured(seed, changes):
     assert pair.sphere.radius_um == pytest.approx(rig.radius_um, abs=2)
 
 
+@pytest.mark.parametrize("seed", [8_000_015, 8_000_278])
+def test_the_glints_of_a_small_ball_stay_out_of_the_fit(seed):
+    rig = microassembly_rig(seed)
+    assert focus(rig).locked and abs(rig.horizontal.error()) <= 30
+
+
 def test_algorithm_1_is_cma_then_a_scan_of_the_prior():
     rig = microassembly_rig(1)
     pair = focus(rig, strategy="cma")
