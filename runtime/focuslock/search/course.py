@@ -63,6 +63,9 @@ class Course:
         distance = max(RUN_UP * self.travel.span, self.travel.step)
         return self.travel.clamp(position - self.heading * distance)
 
+    def run_up_if_needed(self, position: float, tolerance: float) -> float | None:
+        return self.run_up(position) if self.play_matters(tolerance) else None
+
     def play_matters(self, tolerance: float) -> bool:
         """Whether turning back could cost more than the tolerance."""
         return max(LIKELY_PLAY * self.travel.span, self.backlash) > self.travel.reach(tolerance)

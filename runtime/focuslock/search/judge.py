@@ -83,8 +83,7 @@ def near_enough(evidence: Evidence, fit: PeakFit) -> float:
 
 def _look(evidence: Evidence, place: float, purpose: str, tolerance: float) -> Look:
     """Arrive the way that the frames near the peak did: the last move will follow this one."""
-    course = evidence.course
-    return Look(place, purpose, course.run_up(place) if course.play_matters(tolerance) else None)
+    return Look(place, purpose, evidence.course.run_up_if_needed(place, tolerance))
 
 
 def _best_stop_is_known(evidence: Evidence, fit: PeakFit) -> bool:

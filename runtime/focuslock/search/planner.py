@@ -76,8 +76,8 @@ class _Planner:
         course = self.course
         short = abs(place - course.position) < 1.05 * LIKELY_PLAY * course.travel.span
         near = self.seen_from < 0.7 * self.fit.half_width and len(self.evidence.samples) >= 3
-        careful = (short or near) and course.play_matters(self.tolerance)
-        return Look(place, purpose, course.run_up(place) if careful else None)
+        via = course.run_up_if_needed(place, self.tolerance) if short or near else None
+        return Look(place, purpose, via)
 
     def costs(self, looks: list[Look]) -> np.ndarray:
         """Return the moves that each look is expected to leave, and add its own run-up."""
