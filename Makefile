@@ -1,25 +1,35 @@
-# Each target installs what it needs into .venv.
-PYTHON ?= python3
+# Each target installs what it needs into .venv. PYTHON=python3.12 picks another interpreter.
+VERSION := $(shell cat .python-version)
 RKNN_VERSION ?= 2.3.2
-BOARD_PYTHON ?= 3.11
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --disable-pip-version-check
-TOOLKIT := .venv/.toolkit-$(RKNN_VERSION)
+INSTALL := -m pip install --quiet --disable-pip-version-check
+# Rockchip's libraries stop at this Python. Its converter has an environment of its own.
+NPU_PYTHON := 3.12
+CONVERTER := .venv/converter
+TOOLKIT := $(CONVERTER)/.toolkit-$(RKNN_VERSION)
 
-.PHONY: demo test test-slow test-system lint bench peers train export bundle
+.PHONY: demo test test-board-python test-converter test-slow test-system lint bench peers train \
+  export bundle always
 
 demo: .venv/.runtime
 	mkdir -p build
 	$(BIN)/focuslock focus --sim aerial --controller grbl --report build/demo.html
 	@echo "The report is in build/demo.html"
 
-test: $(TOOLKIT)
+test: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto
 
-test-slow: $(TOOLKIT)
+# The runtime and the bridge, without PyTorch, on the Python that the board runs.
+test-board-python: .venv-board/.dev
+	OMP_NUM_THREADS=1 .venv-board/bin/pytest -n auto --ignore tests/export --ignore tests/models
+
+test-converter: .venv/.dev $(TOOLKIT)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto -m 'converter and not slow'
+
+test-slow: .venv/.dev $(TOOLKIT)
 	$(BIN)/pytest -m slow
 
-test-system: $(TOOLKIT)
+test-system: .venv/.dev $(TOOLKIT)
 	$(if $(filter 0,$(shell id -u)),,sudo) sh -c \
 	  'apt-get update -qq && apt-get install -qqy --no-install-recommends $$(cat tests/system/packages-*.txt)'
 	$(BIN)/pytest -m system
@@ -36,8 +46,8 @@ bench: .venv/.bench
 
 # astrafocus asks for the windowed OpenCV, which would overwrite the headless one.
 peers: .venv/.bench
-	$(PIP) -c constraints.txt astropy cabaret pandas 'photutils>=3' sqlite3worker statsmodels
-	$(PIP) --no-deps astrafocus==0.1.5
+	$(BIN)/python $(INSTALL) astropy cabaret pandas 'photutils>=3' sqlite3worker statsmodels
+	$(BIN)/python $(INSTALL) --no-deps astrafocus==0.1.5
 
 # Keeping freed memory makes PyTorch much faster on a CPU.
 train: export MALLOC_MMAP_MAX_ = 0
@@ -46,28 +56,44 @@ train: .venv/.dev
 	$(BIN)/focuslock-train --network cnn --out build/train/cnn
 	$(BIN)/focuslock-train --network edge --out build/train/edge
 
-export: $(TOOLKIT)
+# A model of your own is checked against PyTorch. The tests do that for the shipped ones.
+export: $(if $(MODEL),.venv/.dev) $(TOOLKIT)
 	$(BIN)/focuslock-export $(MODEL) --out build
 
 bundle: export
-	$(BIN)/python packaging/bundle.py --python $(BOARD_PYTHON) --models build --out dist
+	$(BIN)/python packaging/bundle.py --models build --out dist
 
-.venv/.runtime: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(PIP) -e .
+.venv/pyvenv.cfg: always
+	@packaging/make-venv.sh .venv $(VERSION) $(PYTHON)
+
+.venv/.runtime: .venv/pyvenv.cfg pyproject.toml
+	$(BIN)/python $(INSTALL) -e .
 	touch $@
 
-.venv/.bench: .venv/.runtime
-	$(PIP) -c constraints.txt -e '.[bench]'
+.venv/.bench .venv/.export: .venv/.%: .venv/.runtime
+	$(BIN)/python $(INSTALL) -e '.[$*]'
 	touch $@
 
-.venv/.dev: .venv/.runtime constraints.txt
-	$(PIP) -c constraints.txt -e '.[bench,dev,genicam,train]' setuptools
+.venv/.dev: .venv/.runtime
+	$(BIN)/python $(INSTALL) -e '.[bench,dev,export,genicam,train]'
 	touch $@
 
-# The toolkit's own pins are older than it needs, so its dependencies are named here.
-$(TOOLKIT): .venv/.dev
-	$(PIP) -c constraints.txt fast-histogram psutil ruamel.yaml
-	$(PIP) --no-deps rknn-toolkit2==$(RKNN_VERSION)
-	rm -f .venv/.toolkit-*
+.venv-board/pyvenv.cfg: always
+	@packaging/make-venv.sh .venv-board $(NPU_PYTHON)
+
+.venv-board/.dev: .venv-board/pyvenv.cfg pyproject.toml
+	.venv-board/bin/python $(INSTALL) -e '.[bench,dev,genicam]'
+	touch $@
+
+# The toolkit imports PyTorch even to read ONNX. conda-forge's build leaves out 5 GB of CUDA.
+$(CONVERTER)/.libraries: export/converter-requirements.txt .venv/pyvenv.cfg | .venv/.export
+	$(BIN)/python packaging/conda_prefix.py $(CONVERTER) python=$(NPU_PYTHON) pip \
+	  'pytorch 2.13.* cpu_generic*' 'setuptools<81'
+	$(CONVERTER)/bin/python -I $(INSTALL) --root-user-action ignore -r $<
+	touch $@
+
+$(TOOLKIT): $(CONVERTER)/.libraries | .venv/.export
+	$(CONVERTER)/bin/python -I $(INSTALL) --root-user-action ignore --no-deps \
+	  rknn-toolkit2==$(RKNN_VERSION)
+	rm -f $(CONVERTER)/.toolkit-*
 	touch $@

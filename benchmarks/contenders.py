@@ -62,7 +62,7 @@ class Outcome:
         return hardware + self.compute_ms
 
 
-Contender = Callable[[Metered, float], FocusResult | bool]
+type Contender = Callable[[Metered, float], FocusResult | bool]
 
 
 def ours(strategy: str = "predictive", told: bool = True, **options: Any) -> Contender:

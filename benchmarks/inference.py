@@ -37,7 +37,10 @@ def run(options: Options) -> list[Table]:
     tables = [Table("Inference", rows, note)]
     if find_spec("torch"):
         tables.append(_presets(frame, repeats))
-        if find_spec("rknn"):
+    if find_spec("onnx"):
+        from focuslock_export.toolkit import converter_python
+
+        if converter_python().exists():
             tables.append(closed_loop(options.seeds(0.1)))
     return tables
 

@@ -9,6 +9,7 @@ import random
 import re
 from collections import Counter, deque
 from contextlib import suppress
+from typing import Self
 
 from benchmarks.tables import Options, Table
 from focuslock_bridge import CONTROLLERS, DRIVERS, SerialAxis
@@ -45,7 +46,7 @@ class FaultyLink:
         self._calls_to_event = int(self.rng.expovariate(1 / 25))
         self._hangs_at_s = self.clock.monotonic() + HANG_S
 
-    def open(self) -> "FaultyLink":
+    def open(self) -> Self:
         self.emulator.exchange()  # what it said while nobody listened is lost
         return self
 

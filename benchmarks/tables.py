@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-Cell = float | int | str | None
-Row = dict[str, Cell]
+type Cell = float | int | str | None
+type Row = dict[str, Cell]
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,8 @@ except ValueError as error: sys.exit(error)'
 }
 
 build() {
-    "$python" -I -m venv --without-pip "$release"
+    cp -RP "$bundle/python" "$release"
+    "$release/python/bin/python3" -I -m venv --without-pip "$release"
     set -- "$bundle"/wheels/pip-*.whl "$bundle"/wheels/focuslock-*.whl
     "$release/bin/python" -I "$1/pip" --isolated install --quiet --no-index --no-cache-dir \
         --disable-pip-version-check --find-links "$bundle/wheels" pip "$2${extras:+[$extras]}"
@@ -101,12 +102,8 @@ restart() {
 
 install() {
     (cd "$bundle" && sha256sum -c SHA256SUMS >/dev/null) || fail "the bundle is damaged; copy it again"
-    wanted=$(cat "$bundle/PYTHON")
-    python=${PYTHON:-/usr/bin/python3}
-    found=$("$python" -I -c 'import os, sys; print("%d.%d on" % sys.version_info[:2], os.uname()[4])') ||
-        fail "cannot run $python; install python3, or name another in PYTHON"
-    [ "$found" = "$wanted on aarch64" ] ||
-        fail "this bundle is for Python $wanted on aarch64, but $python is $found"
+    "$bundle/python/bin/python3" -I -c '' ||
+        fail "the bundle's Python does not run here; it needs aarch64 Linux with glibc 2.28 or later"
 
     previous=$(readlink "$home/current" || true)
     if [ -z "$extras" ] && [ -f "$previous/extras" ]; then extras=$(cat "$previous/extras"); fi

@@ -65,13 +65,19 @@ def describe(report: "Report") -> str:
     assert manifest.npu
     unit = "units" if manifest.network == "mobilenetv2" else "of score"
     onnx, rknn = report.onnx_differences, report.rknn_differences
+    from_pytorch = (
+        ""
+        if onnx is None
+        else (
+            f"    ONNX Runtime from PyTorch: mean {onnx.mean():.2g}, most {onnx.max():.2g} {unit}\n"
+        )
+    )
     return (
         f"{report.model}: {manifest.npu.precision}, for librknnrt.so {manifest.npu.toolkit}\n"
         f"  size: {manifest.size_bytes / 1e6:.1f} MB (ONNX: {report.onnx_bytes / 1e6:.1f} MB)\n"
         f"  operations: {on_npu} on the NPU, {len(on_cpu)} on the CPU"
         f"{' (the Reshape of the output)' if on_cpu else ''}\n"
         f"  differences over {len(rknn)} frames:\n"
-        f"    ONNX Runtime from PyTorch: mean {onnx.mean():.2g}, most {onnx.max():.2g} {unit}\n"
-        f"    RKNN simulator from ONNX Runtime: mean {rknn.mean():.2g}, most {rknn.max():.2g}"
-        f" {unit} (bound {report.bound:.2g})"
+        f"{from_pytorch}    RKNN simulator from ONNX Runtime: mean {rknn.mean():.2g},"
+        f" most {rknn.max():.2g} {unit} (bound {report.bound:.2g})"
     )

@@ -10,16 +10,20 @@ import numpy as np
 
 from focuslock.errors import InputError
 from focuslock.inference import DefocusModel, npu
-from focuslock.inference.backends import LoadedModel, Session, model_path
+from focuslock.inference.backends import SHIPPED, LoadedModel, Session, model_path
 from focuslock.inference.cpu import CpuSession
 from focuslock.inference.encoding import ENCODERS
-from focuslock.inference.manifest import Manifest, NpuBuild, manifest_path, write_manifest
+from focuslock.inference.manifest import (
+    Manifest,
+    NpuBuild,
+    manifest_path,
+    read_manifest,
+    write_manifest,
+)
 from focuslock.inference.models import as_model
 from focuslock_export.checks import ExportError, Placement, check_graph, check_log, check_parity
 from focuslock_export.frames import check_frames
-from focuslock_export.toolkit import Simulator, convert, toolkit_version
-from focuslock_models.session import TorchSession
-from focuslock_models.storage import load_network, save_onnx
+from focuslock_export.toolkit import Simulator, convert, require_converter
 
 # The most that any frame may differ by: for the CNN a share of the manifest's scale, which is half
 # the defocus that it was trained to; for WaveMamba a score.
@@ -37,7 +41,7 @@ class Report:
     manifest: Manifest
     onnx_bytes: int
     placement: Placement
-    onnx_differences: np.ndarray
+    onnx_differences: np.ndarray | None  # None for a shipped model
     rknn_differences: np.ndarray
     bound: float
 
@@ -53,10 +57,17 @@ def export(
 
     `sweep` has frames from across the focus range, for the checks and for int8's calibration.
     """
-    toolkit_version()
-    network, manifest = load_network(source)
+    require_converter()
     from_checkpoint = Path(source).suffix == ".pt"
     origin = Path(source) if from_checkpoint else model_path(source)
+    if source in SHIPPED:
+        reference, manifest = None, read_manifest(origin)
+    else:  # Only this needs PyTorch.
+        from focuslock_models.session import TorchSession
+        from focuslock_models.storage import load_network, save_onnx
+
+        network, manifest = load_network(source)
+        reference = TorchSession(network)
     frames = check_frames(manifest, origin.parent, sweep)
     out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".export-", dir=out) as folder:
@@ -66,7 +77,7 @@ def export(
         else:
             shutil.copyfile(origin, model)
             write_manifest(model, manifest)
-        report = convert_checked(model, manifest, TorchSession(network), frames, precision, bound)
+        report = convert_checked(model, manifest, reference, frames, precision, bound)
         for path in (model, report.model):
             for file in (path, manifest_path(path)):
                 file.replace(out / file.name)
@@ -76,23 +87,28 @@ def export(
 def convert_checked(
     model: Path,
     manifest: Manifest,
-    reference: Session,
+    reference: Session | None,
     frames: Sequence[np.ndarray],
     precision: str = "fp16",
     bound: float | None = None,
 ) -> Report:
-    """Convert `model` in its folder, and hold it to `reference`, the network in PyTorch."""
+    """Convert `model` in its folder, and hold it to `reference`, the network in PyTorch.
+
+    The shipped models need no reference: the tests hold them to PyTorch.
+    """
     if precision not in SCORE_BOUNDS:
         raise InputError(f"unknown precision {precision!r}: choose from fp16, int8")
     check_graph(model)
     bound = bound or _default_bound(manifest, precision)
     on_cpu = _readings(CpuSession(model, manifest.input_shape), manifest, frames)
-    onnx_differences = check_parity(
-        "ONNX Runtime differs from PyTorch",
-        on_cpu,
-        _readings(reference, manifest, frames),
-        ONNX_BOUND_SHARE * _default_bound(manifest, "fp16"),
-    )
+    onnx_differences = None
+    if reference is not None:
+        onnx_differences = check_parity(
+            "ONNX Runtime differs from PyTorch",
+            on_cpu,
+            _readings(reference, manifest, frames),
+            ONNX_BOUND_SHARE * _default_bound(manifest, "fp16"),
+        )
     encoded = map(ENCODERS[manifest.network], frames) if precision == "int8" else []
     calibration = [crops[: manifest.input_shape[0]] for crops in encoded]
     target = model.with_suffix(".rknn")
@@ -102,7 +118,7 @@ def convert_checked(
         name = "the RKNN simulator differs from ONNX Runtime"
         rknn_differences = check_parity(name, simulated, on_cpu, bound)
         build = NpuBuild(
-            toolkit=toolkit_version(),
+            toolkit=simulator.toolkit_version,
             precision=precision,
             source_sha256=manifest.sha256,
             known_answers=_known_answers(simulator, manifest),
@@ -130,6 +146,6 @@ def _readings(session: Session, manifest: Manifest, frames: Sequence[np.ndarray]
 
 def _known_answers(simulator: Simulator, manifest: Manifest) -> tuple[list[float], list[float]]:
     sharp, soft = (simulator.run(npu.probe(index, manifest.input_shape)) for index in (0, 1))
-    if not np.isfinite([sharp, soft]).all() or npu.agrees(sharp, soft[0].tolist()):
+    if not np.isfinite(np.stack([sharp, soft])).all() or npu.agrees(sharp, soft[0].tolist()):
         raise ExportError("the model's output does not follow its input, so it cannot be checked")
     return sharp[0].tolist(), soft[0].tolist()

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import ClassVar, NoReturn, TypeVar
+from typing import ClassVar, NoReturn
 
 from focuslock_bridge.clock import WALL_CLOCK, Clock
 from focuslock_bridge.errors import NoReply, PositionUnknown, Refused
@@ -19,8 +19,6 @@ BOOT_S = 6.0
 HOMING_S = 120.0
 COMMAND_S = 30.0
 ATTEMPTS = 5
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -128,7 +126,7 @@ class Controller(ABC):
         """Send one of the user's own commands, such as a lamp switch, and await its receipt."""
         self.regardless(lambda: self.retry(lambda: self.send_command(text)))
 
-    def regardless(self, action: Callable[[], T]) -> T:
+    def regardless[T](self, action: Callable[[], T]) -> T:
         """Do what needs no known position, so that news of a reset does not get in its way."""
         with self.lock:
             if self._port is not None:
@@ -176,7 +174,7 @@ class Controller(ABC):
     def read(self, channel: str) -> Reading:
         return self.retry(lambda: self.read_once(channel))
 
-    def attempt(self, exchange: Callable[[], T]) -> T:
+    def attempt[T](self, exchange: Callable[[], T]) -> T:
         """Run one exchange, first getting back in step if the last one failed."""
         if not self._in_step:
             self.synchronise()
@@ -185,7 +183,7 @@ class Controller(ABC):
         self._in_step = True
         return result
 
-    def retry(self, exchange: Callable[[], T]) -> T:
+    def retry[T](self, exchange: Callable[[], T]) -> T:
         """Run an exchange that is safe to repeat. Lasting silence counts as a lost link."""
         for _ in range(ATTEMPTS - 1):
             with suppress(NoReply, Refused):
@@ -195,7 +193,7 @@ class Controller(ABC):
         except NoReply:
             self._drop("it stopped answering")
 
-    def agreed(self, exchange: Callable[[], T]) -> T:
+    def agreed[T](self, exchange: Callable[[], T]) -> T:
         """Return the first answer that comes twice running."""
         last = self.retry(exchange)
         for _ in range(2 * ATTEMPTS):

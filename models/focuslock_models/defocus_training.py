@@ -35,10 +35,10 @@ def train_defocus(
     labels = job.tensor(np.array([example.defocus / scale for example in examples]))
     near = NEAR_PX / examples[0].blur_per_unit / scale
     _reset(network.head)
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
 
     def loss_at(step: int, rng: np.random.Generator) -> Tensor:
-        chosen = rng.integers(len(examples), size=BATCH)
+        chosen = rng.integers(len(examples), size=BATCH).tolist()
         crops = np.stack([_crop(examples[index].grey, rng, mirror) for index in chosen])
         with job.mixed_precision():
             features = network.features(job.tensor(crops[:, None]))
@@ -47,7 +47,7 @@ def train_defocus(
     fit(job, network, loss_at, RATE)
     network.round_backbone_to_fp16()
     rng = np.random.default_rng(job.seed)
-    order = np.arange(max(views, len(examples))) % len(examples)
+    order = [view % len(examples) for view in range(max(views, len(examples)))]
     features = []
     for view, index in enumerate(tqdm(order, "whole frames", mininterval=2)):
         grey = examples[index].grey

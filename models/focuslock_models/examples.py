@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import tifffile
-from scipy.stats import pearsonr, spearmanr
 
 from focuslock.inference.models import BLUR_RANGE_PX
 
@@ -56,6 +55,8 @@ def defocus_figures(predicted: np.ndarray, examples: Sequence[Example]) -> dict[
 
 def correlations(scores: Sequence[float], labels: Sequence[float]) -> tuple[float, float]:
     """Return SROCC and PLCC. A score that never changes correlates with nothing."""
+    from scipy.stats import pearsonr, spearmanr  # An export needs this module, but not SciPy.
+
     if np.ptp(scores) == 0:
         return 0.0, 0.0
     return float(spearmanr(scores, labels)[0]), float(pearsonr(scores, labels)[0])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,8 +36,6 @@ STEPS = {"mobilenetv2": (3200, 600), "edge": (12000, 1500), "paper": (50000, 200
 SCORE_RATES = {"edge": (2e-3, 3e-4), "paper": (1e-5, 1e-5)}
 VIEWS_PER_STEP = (1.5, 3)
 SHIPPED_START = {"mobilenetv2": "aerial", "edge": "wavemamba"}
-
-Net = TypeVar("Net", DefocusNet, WaveMamba)
 
 
 @dataclass(frozen=True)
@@ -88,7 +86,7 @@ def _recipe(request: Request, steps: int) -> str:
     return f"{request.network} on {source}: {steps} steps, seed {request.seed}{given}"
 
 
-def _starting_network(request: Request, kind: type[Net]) -> Net:
+def _starting_network[Net: (DefocusNet, WaveMamba)](request: Request, kind: type[Net]) -> Net:
     shipped = SHIPPED_START.get(request.network) if request.sweeps else None
     if source := request.start or (None if request.pretrained else shipped):
         network, manifest = load_network(source)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from focuslock.errors import InputError
 
-Vector = tuple[float, float, float]
+type Vector = tuple[float, float, float]
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ from focuslock_export import exporting
 from focuslock_export.checks import ExportError, check_log
 from focuslock_export.cli import main
 from focuslock_export.exporting import convert_checked
+from focuslock_models import storage
 from focuslock_models.session import TorchSession
 from focuslock_models.storage import save_onnx
 
-pytest.importorskip("rknn", reason="`make export` installs the toolkit")
+pytestmark = pytest.mark.converter
 
 MANIFEST = Manifest(network="mobilenetv2", input_shape=(1, 1, 128, 128), scale=256, rig="a test")
 
@@ -127,7 +128,7 @@ def test_a_log_without_the_table_is_not_taken_as_clean():
 def test_a_failed_export_leaves_nothing(tmp_path, monkeypatch, capsys, frames):
     network = Small(lambda x: torch.log(x + 1))
     manifest = save_onnx(network, MANIFEST, tmp_path / "small.onnx")
-    monkeypatch.setattr(exporting, "load_network", lambda source: (network, manifest))
+    monkeypatch.setattr(storage, "load_network", lambda source: (network, manifest))
     monkeypatch.setattr(exporting, "check_frames", lambda *sources: frames)
     assert main([str(tmp_path / "small.onnx"), "--out", str(tmp_path / "out")]) == 1
     assert "was not exported: operations would run on the CPU" in capsys.readouterr().err

@@ -1,10 +1,10 @@
 """The examples on the device pages."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
-import tomli
 
 from focuslock.cli import main
 from focuslock.rig import RigConfig, open_rig
@@ -22,16 +22,18 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", ["configuration", "cameras", "temperature"])
 def test_each_table_is_valid(page):
-    base = tomli.loads(GRBL)
+    base = tomllib.loads(GRBL)
     if page == "temperature":
         base["axis"]["driver"] = "marlin"
-    configs = [RigConfig.model_validate(base | tomli.loads(text)) for text in blocks(page, "toml")]
+    configs = [
+        RigConfig.model_validate(base | tomllib.loads(text)) for text in blocks(page, "toml")
+    ]
     assert len(configs) >= 2
 
 
 @pytest.mark.parametrize("text", blocks("controllers", "toml"), ids=lambda text: text.split('"')[1])
 def test_each_controllers_config_locks_from_power_up(tmp_path, text):
-    axis = tomli.loads(text)["axis"]
+    axis = tomllib.loads(text)["axis"]
     emulator = EMULATORS[axis["driver"]]()
     for motor in emulator.motors.values():
         motor.speed *= 200

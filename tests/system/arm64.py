@@ -1,4 +1,4 @@
-"""Debian's arm64 Python under qemu, unpacked into build/ without root or any change to the host."""
+"""An arm64 Debian under qemu, unpacked into build/ without root or any change to the host."""
 
 import os
 import shutil
@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from sys import executable
 
-CACHE = Path(__file__).parents[2] / "build" / "arm64"
+CHECKOUT = Path(__file__).parents[2]
+CACHE = CHECKOUT / "build" / "arm64"
+PYTHON = "3.12"
 PACKAGES = ("python3", "python3-venv", "libstdc++6")
 PLATFORMS = ("manylinux2014_aarch64", "manylinux_2_27_aarch64", "manylinux_2_28_aarch64")
 
@@ -20,13 +22,9 @@ class Arm64:
 
     @property
     def python(self):
-        """The command that starts the interpreter."""
-        return ["qemu-aarch64-static", "-L", str(self.root), str(self.root / "usr/bin/python3")]
-
-    @property
-    def version(self):
-        """Such as "3.11"."""
-        return (self.root / "usr/bin/python3").resolve().name.removeprefix("python")
+        """The command that starts the interpreter that a bundle carries."""
+        python = _cached(f"python{PYTHON}", _add_python) / "bin/python3"
+        return ["qemu-aarch64-static", "-L", str(self.root), str(python)]
 
     def copy(self, folder):
         """Return a root of one's own, to add files to."""
@@ -38,7 +36,7 @@ class Arm64:
         def install(folder):
             pip = [executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
             wheels = ["--only-binary=:all:", *(f"--platform={tag}" for tag in PLATFORMS)]
-            place = [f"--python-version={self.version}", f"--target={folder}"]
+            place = [f"--python-version={PYTHON}", f"--target={folder}"]
             subprocess.run([*pip, *wheels, *place, *requirements], check=True)
 
         return _cached(name, install)
@@ -56,6 +54,11 @@ def _cached(name, fill):
         fill(partial)
         partial.rename(folder)
     return folder
+
+
+def _add_python(folder):
+    code = "import bundle, pathlib, sys; bundle.add_python(pathlib.Path(sys.argv[1]))"
+    subprocess.run([executable, "-c", code, folder], cwd=CHECKOUT / "packaging", check=True)
 
 
 def _unpack(root):

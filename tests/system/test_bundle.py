@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from focuslock_export.toolkit import converter_python
 from tests.system.arm64 import arm64
 
 pytestmark = pytest.mark.system
@@ -22,17 +23,23 @@ pytestmark = pytest.mark.system
 CHECKOUT = Path(__file__).parents[2]
 TOOLS = (
     "sh cat chmod cp dirname flock id ln mkdir mktemp mv readlink rm rmdir sha256sum sync tail "
-    "systemd-sysusers qemu-aarch64-static"
+    "systemd-sysusers"
 )
-# Stands in for binfmt_misc. Python finds its virtual environment from the name it is called by.
-PYTHON = '#!/bin/sh\nexec /usr/bin/qemu-aarch64-static -0 "$0" /usr/bin/python3 "$@"\n'
+# Runs aarch64 programs through qemu, in a user namespace alone: the host's own table is untouched.
+AARCH64 = r"\x7fELF\x02\x01\x01" + r"\x00" * 9 + r"\x02\x00\xb7\x00"
+MASK = r"\xff" * 7 + r"\x00" + r"\xff" * 8 + r"\xfe\xff\xff\xff"
+EMULATE = f"""set -e
+/usr/bin/mount -t binfmt_misc none "$0/binfmt"
+printf %s ':arm64:M::{AARCH64}:{MASK}:/usr/bin/qemu-aarch64-static:F' >"$0/binfmt/register"
+exec /usr/sbin/chroot "$0" "$@"
+"""
+RELEASE_0_1_0 = "6244e53"
 # For the installer's dealings with a running service. Its process changes if the version crashes.
 STAND_INS = {
-    "usr/bin/python3-emulated": """
-case $2 in
-    -c) echo "3.11 on aarch64" ;;
-    -m) mkdir "$5/bin"; cp /bundle/focuslock "$5/bin"; ln -s /usr/bin/sleep "$5/bin/python" ;;
-esac""",
+    "bundle/python/bin/python3": """
+[ "$2" = -m ] || exit 0
+mkdir "$5/bin"; cp /bundle/focuslock "$5/bin"; ln -s /usr/bin/sleep "$5/bin/python"
+""",
     "bundle/focuslock": """
 [ "$1" != install ] || readlink /opt/focuslock/current >/etc/systemd/system/focuslock.service
 """,
@@ -47,19 +54,31 @@ esac""",
 
 
 @pytest.fixture(scope="module")
-def archive(tmp_path_factory):
-    """$FOCUSLOCK_BUNDLE names a finished one to test instead."""
-    if named := os.environ.get("FOCUSLOCK_BUNDLE"):
-        return Path(named)
-    out = tmp_path_factory.mktemp("bundle")
+def models(tmp_path_factory):
+    out = tmp_path_factory.mktemp("models")
     subprocess.run([Path(sys.executable).with_name("focuslock-export"), "--out", out], check=True)
-    options = ["--python", arm64().version, "--models", out, "--out", out]
-    subprocess.run([sys.executable, CHECKOUT / "packaging/bundle.py", *options], check=True)
+    return out
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory, models):
+    return make_bundle(sys.executable, CHECKOUT, models, tmp_path_factory.mktemp("bundle"))
+
+
+def make_bundle(python, checkout, models, out, *options):
+    script = checkout / "packaging/bundle.py"
+    subprocess.run([python, script, *options, "--models", models, "--out", out], check=True)
     return next(out.glob("*.tar.gz"))
 
 
+def unpack(archive, folder):
+    with tarfile.open(archive) as packed:
+        packed.extractall(folder.parent, filter="tar")
+    return next(folder.parent.glob("focuslock-*")).rename(folder)
+
+
 def add_tools(root):
-    for folder in ("bin", "usr/bin", "dev", "tmp"):
+    for folder in ("bin", "usr/bin", "binfmt", "dev", "tmp"):
         (root / folder).mkdir(parents=True, exist_ok=True)
     for tool in map(shutil.which, TOOLS.split()):
         shutil.copy(tool, root / "usr/bin")
@@ -78,10 +97,10 @@ def add_script(path, text):
 
 
 def run_inside(root, *command):
-    chroot = [shutil.which("unshare"), *(["--map-root-user"] * bool(os.geteuid()))]
-    environment = {"PATH": "/usr/local/bin:/usr/bin", "PYTHON": "/usr/bin/python3-emulated"}
+    unshare = [shutil.which("unshare"), "--map-root-user", "--mount", "/bin/sh", "-c", EMULATE]
+    environment = {"PATH": "/usr/local/bin:/usr/bin"}
     done = subprocess.run(
-        [*chroot, f"--root={root}", *command], env=environment, capture_output=True, text=True
+        [*unshare, root, *command], env=environment, capture_output=True, text=True
     )
     print(command, done.stdout, done.stderr)
     return done
@@ -97,17 +116,18 @@ def spoil(bundle):
     with zipfile.ZipFile(wheel) as good:
         members = {name: good.read(name) for name in good.namelist()}
     with zipfile.ZipFile(wheel, "w") as bad:
-        for name, data in (members | {"focuslock/search/loop.py": b"raise RuntimeError"}).items():
+        for name, data in (
+            members | {"focuslock/search/__init__.py": b"raise RuntimeError"}
+        ).items():
             bad.writestr(name, data)
     seal(bundle, wheel.relative_to(bundle))
 
 
 def test_install_upgrade_failed_upgrade_and_uninstall(tmp_path, archive):
     add_tools(root := arm64().copy(tmp_path / "root").root)
-    add_script(root / "usr/bin/python3-emulated", PYTHON)
-    with tarfile.open(archive) as packed:
-        packed.extractall(tmp_path, filter="data")
-    bundle = next(tmp_path.glob("focuslock-*")).rename(root / "bundle")
+    for python in root.glob("usr/bin/python*"):  # The image's own Python must not be needed.
+        python.unlink()
+    bundle = unpack(archive, root / "bundle")
     assert list(bundle.glob("wheels/rknn_toolkit_lite2-*aarch64*.whl"))
     inside = partial(run_inside, root)
 
@@ -144,6 +164,28 @@ def test_install_upgrade_failed_upgrade_and_uninstall(tmp_path, archive):
     assert (config.read_text(), state.read_text()) == kept
 
 
+def test_it_installs_over_release_0_1_0_and_keeps_config_and_state(tmp_path, archive, models):
+    (old := tmp_path / "old").mkdir()
+    source = subprocess.check_output(["git", "archive", RELEASE_0_1_0], cwd=CHECKOUT)
+    subprocess.run(["tar", "x"], input=source, cwd=old, check=True)
+    # That release needs a Python below 3.13 to build, and Debian 12's own to run.
+    old_archive = make_bundle(converter_python(), old, models, old, "--python", "3.11")
+    add_tools(root := arm64().copy(tmp_path / "root").root)
+    inside = partial(run_inside, root)
+    assert inside(f"/{unpack(old_archive, root / 'old').name}/install.sh").returncode == 0
+    config, state = root / "etc/focuslock/rig.toml", root / "var/lib/focuslock/state.json"
+    config.unlink()
+    assert inside("focuslock", "init", "--sim", "/etc/focuslock").returncode == 0
+    state.parent.mkdir(parents=True)
+    state.write_text("learnt")
+    kept = config.read_text(), state.read_text()
+
+    assert inside(f"/{unpack(archive, root / 'new').name}/install.sh").returncode == 0
+    assert "3.12" in inside("/opt/focuslock/current/bin/python", "--version").stdout
+    assert (config.read_text(), state.read_text()) == kept
+    assert inside("focuslock", "focus", "--config", "/etc/focuslock/rig.toml").returncode == 0
+
+
 def test_an_upgrade_whose_service_does_not_stay_up_is_rolled_back(tmp_path):
     add_tools(root := tmp_path)
     for name, text in STAND_INS.items():
@@ -152,8 +194,7 @@ def test_an_upgrade_whose_service_does_not_stay_up_is_rolled_back(tmp_path):
         (root / folder).mkdir(parents=True)
     add_script(root / "bundle/models/aerial.rknn", "")
     shutil.copy(CHECKOUT / "packaging/install.sh", bundle := root / "bundle")
-    (bundle / "PYTHON").write_text("3.11\n")
-    seal(bundle, "PYTHON")
+    seal(bundle, "focuslock")
     for _ in range(3):
         assert run_inside(root, "/bundle/install.sh").returncode == 0
     good = str((root / "opt/focuslock/current").readlink())
@@ -165,6 +206,5 @@ def test_an_upgrade_whose_service_does_not_stay_up_is_rolled_back(tmp_path):
     assert (root / "etc/systemd/system/focuslock.service").read_text().strip() == good
     assert len(list(root.glob("opt/focuslock/releases/*"))) == 2
 
-    (bundle / "PYTHON").write_text("3.12\n")
-    seal(bundle, "PYTHON")
-    assert "is for Python 3.12" in run_inside(root, "/bundle/install.sh").stderr
+    (bundle / "python/bin/python3").write_bytes(b"\x7fELF for another machine")
+    assert "needs aarch64 Linux" in run_inside(root, "/bundle/install.sh").stderr

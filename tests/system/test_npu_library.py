@@ -18,7 +18,7 @@ from tests.system.arm64 import arm64
 
 pytestmark = pytest.mark.system
 
-WHEELS = "numpy opencv-python-headless psutil ruamel.yaml pywavelets"
+WHEELS = "numpy opencv-python-headless pywavelets"
 PYDANTIC = "pydantic pydantic-core annotated-types typing-extensions typing-inspection"
 PROGRAM = """
 import json, logging, sys
@@ -46,9 +46,16 @@ def board(tmp_path_factory):
     """Return a function that runs PROGRAM on the board, and the score that it should print."""
     folder = tmp_path_factory.mktemp("board")
     machine = arm64().copy(folder / "root")
-    toolkit = version("rknn-toolkit2")
+    report = export("wavemamba", folder)
+    toolkit = report.manifest.npu.toolkit
     pins = [f"{name}=={version(name)}" for name in f"{WHEELS} {PYDANTIC}".split()]
-    packages = machine.site_packages(f"rknn-{toolkit}", f"rknn-toolkit-lite2=={toolkit}", *pins)
+    packages = machine.site_packages(
+        f"rknn-{toolkit}-numpy-{np.__version__}",
+        f"rknn-toolkit-lite2=={toolkit}",
+        "psutil",
+        "ruamel.yaml",
+        *pins,
+    )
     tree = machine.root / "proc/device-tree/compatible"
     tree.parent.mkdir(parents=True)
     tree.write_bytes(b"vendor,carrier\0rockchip,rk3588j\0")
@@ -59,7 +66,6 @@ def board(tmp_path_factory):
     compiler = ["aarch64-linux-gnu-gcc", "-O2", "-shared", "-fPIC"]
     subprocess.run([*compiler, source, "-o", machine.root / library], check=True)
 
-    report = export("wavemamba", folder)
     shape = report.manifest.input_shape
     answers = tuple(StandIn().run(npu.probe(index, shape))[0].tolist() for index in (0, 1))
     build = report.manifest.npu.model_copy(update={"known_answers": answers})

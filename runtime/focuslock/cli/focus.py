@@ -18,8 +18,8 @@ from focuslock_bridge import CONTROLLERS
 if TYPE_CHECKING:
     from focuslock.sim import SimRig
 
-Result = FocusResult | PairResult
-Show = Callable[[Step], None] | None
+type Result = FocusResult | PairResult
+type Show = Callable[[Step], None] | None
 
 # Which sources each option makes sense with.
 APPLIES = {

@@ -6,7 +6,7 @@ from focuslock.rig.calibration import AxisCalibration, Calibration
 from focuslock.rig.config import RigConfig
 from focuslock.rig.device_config import AxisConfig
 
-Figures = list[tuple[str, str]]
+type Figures = list[tuple[str, str]]
 
 
 def summary(calibration: Calibration, config: RigConfig) -> dict[str, Figures]:

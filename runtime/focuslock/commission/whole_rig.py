@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 from focuslock.commission.bench import Bench
 from focuslock.commission.measure import Measurement, measure_rig
@@ -43,7 +43,7 @@ def calibrate(
             horizontal_position=horizontal, oblique_position=oblique, radius_um=radius_um
         )
     calibration = Calibration(
-        measured=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        measured=datetime.now(UTC).isoformat(timespec="seconds"),
         temperature_c=temperature_c,
         axes=tuple(map(figures_of, measurements)),
         reference=reference,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
@@ -16,7 +16,7 @@ from focuslock_bridge import CONTROLLERS
 
 VERSION = 1
 
-Vector = tuple[Number, Number, Number]
+type Vector = tuple[Number, Number, Number]
 Commands = Annotated[
     tuple[Command, ...],
     Field(min_length=1),
@@ -57,7 +57,7 @@ class ChartConfig(Table):
     subject_distance_m: Positive | None = None
 
     @model_validator(mode="after")
-    def _lens_is_described(self) -> "ChartConfig":
+    def _lens_is_described(self) -> Self:
         if self.um_per_unit == 0:
             raise ValueError("um_per_unit: it cannot be 0")
         self.scene_offset(None)
@@ -95,7 +95,7 @@ class GeometryConfig(Table):
     um_per_pixel: Positive | None = None
 
     @model_validator(mode="after")
-    def _is_a_geometry(self) -> "GeometryConfig":
+    def _is_a_geometry(self) -> Self:
         Geometry(**self.model_dump(exclude_none=True))
         return self
 
@@ -112,7 +112,7 @@ class SimConfig(Table):
     controller: Text | None = None
 
     @model_validator(mode="after")
-    def _names_exist(self) -> "SimConfig":
+    def _names_exist(self) -> Self:
         from focuslock.sim import LENSES, SCENES
 
         for key, names in (("lens", LENSES), ("scene", SCENES), ("controller", CONTROLLERS)):
@@ -181,7 +181,7 @@ class RigConfig(Table):
         return {name: size for name, size in sizes if size}
 
     @model_validator(mode="after")
-    def _tables_agree(self) -> "RigConfig":
+    def _tables_agree(self) -> Self:
         for conflict in self._conflicts():
             raise ValueError(conflict)
         return self

@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
@@ -60,7 +60,7 @@ class DeviceTable(Table):
         return name
 
     @model_validator(mode="after")
-    def _keys_suit_the_driver(self) -> "DeviceTable":
+    def _keys_suit_the_driver(self) -> Self:
         particular = {"options"}.union(*self.keys.values())
         allowed = self.keys.get(self.driver, ("options",))
         if stray := sorted(self.model_fields_set & particular - set(allowed)):
@@ -91,7 +91,7 @@ class CameraConfig(DeviceTable):
     sensor_roi: Box | None = None
 
     @model_validator(mode="after")
-    def _picture_is_possible(self) -> "CameraConfig":
+    def _picture_is_possible(self) -> Self:
         if (self.width is None) != (self.height is None):
             raise ValueError(f"{'height' if self.width else 'width'}: missing; give both sides")
         size = self.sensor_roi[2:] if self.sensor_roi else (self.width, self.height)
@@ -164,7 +164,7 @@ class AxisConfig(DeviceTable):
         return 1.0 if self.driver == "sim" else None
 
     @model_validator(mode="after")
-    def _travel_is_possible(self) -> "AxisConfig":
+    def _travel_is_possible(self) -> Self:
         (low, high), (first, last) = self.limits, self.allowed
         if first < low or last > high:
             raise ValueError(f"window: it must lie inside the limits {list(self.limits)}")
@@ -192,7 +192,7 @@ class TemperatureConfig(DeviceTable):
     channel: Annotated[str, Field(pattern=r"^\w+$")] | None = None
 
     @model_validator(mode="after")
-    def _sensor_is_named(self) -> "TemperatureConfig":
+    def _sensor_is_named(self) -> Self:
         if self.driver in ("hwmon", "iio") and not (self.name or self.device):
             raise ValueError("name: missing; give the name of the sensor on the lens, such as lm75")
         return self

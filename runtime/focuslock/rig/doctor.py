@@ -37,7 +37,7 @@ class Finding:
     fix: str = ""
 
 
-Findings = Iterator[Finding]
+type Findings = Iterator[Finding]
 
 
 class Doctor:

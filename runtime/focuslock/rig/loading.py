@@ -1,12 +1,12 @@
 """Read rig.toml, and turn its first faults into one line that names the key and the fix."""
 
 import re
+import tomllib
 from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
-import tomli
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
@@ -62,14 +62,18 @@ def _read_toml(path: Path) -> dict[str, Any]:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"{path} is over {MAX_CHARACTERS:,} characters, so it is no rig.toml")
     try:
-        return tomli.loads(text)
+        return tomllib.loads(text)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply to be a rig.toml") from None
-    except tomli.TOMLDecodeError as error:
-        line = error.doc.split("\n")[error.lineno - 1]
-        cause = error.msg.replace("Cannot overwrite a value", "this key is given twice")
+    except tomllib.TOMLDecodeError as error:
+        # Before Python 3.14 only the message says where the error is.
+        cause, _, place = str(error).rpartition(" (at ")
+        lines = text.split("\n")
+        number = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(lines)
+        cause = cause.replace("Cannot overwrite a value", "this key is given twice")
+        line = lines[number - 1]
         raise InputError(
-            f"{path}: line {error.lineno}: {cause}: {line[:80]!r}{_syntax_fix(line)}"
+            f"{path}: line {number}: {cause}: {line[:80]!r}{_syntax_fix(line)}"
         ) from None
 
 
@@ -79,6 +83,7 @@ def _syntax_fix(line: str) -> str:
         ("[\u2212\u2013\u00a0]", "retype its minus signs and spaces"),
         (r"=\s*-?\d+,\d", "write decimals with a point, and lists in [brackets]"),
         (r"[=\[,]\s*-?\.\d", "write a 0 before the decimal point"),
+        (r"=\s*\{[^}]*$|,\s*\}", "write a { table } on one line, with no comma at its end"),
         ("^```", "remove the Markdown fence"),
         (r"=\s*(True|False|yes|no)\b", "write true or false"),
         (r"=\s*[A-Za-z/$]", "put text in quotes"),

@@ -1,6 +1,6 @@
 """The [service] table of rig.toml: when the service may move the lens, and what forbids it."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -40,7 +40,7 @@ class ServiceConfig(Table):
     interlock: InterlockConfig | None = None
 
     @model_validator(mode="after")
-    def _keys_agree(self) -> "ServiceConfig":
+    def _keys_agree(self) -> Self:
         if self.tracking and self.share_camera:
             raise ValueError("tracking: it watches the camera, so it cannot go with share_camera")
         if self.dead_band and self.max_correction and self.dead_band >= self.max_correction:

@@ -1,6 +1,7 @@
 """Where the lens is and which way it came, allowing for backlash that nobody stated."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Course:
     heading: int = 0  # of the last move
 
     @classmethod
-    def at_start(cls, travel: Travel, position: float, backlash: float) -> "Course":
+    def at_start(cls, travel: Travel, position: float, backlash: float) -> Self:
         """Nobody knows where in a dead band the lens starts, so each is tried from both sides."""
         sides = (0, -1, 1) if backlash else (0,)
         rows = [(0.0, NO_PLAY / len(sides), side) for side in sides]
@@ -39,7 +40,7 @@ class Course:
             travel, backlash, slack, prior, position + side * (slack + backlash / 2), position
         )
 
-    def after(self, position: float) -> "Course":
+    def after(self, position: float) -> Self:
         heading = int(position > self.position) - int(position < self.position)
         if not heading:
             return self

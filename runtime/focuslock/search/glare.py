@@ -69,7 +69,9 @@ class Glare:
             # Until there is a second, steer by the frames in which nothing clips.
             linear = np.flatnonzero(areas == 0)
             linear = linear if len(linear) >= 2 else np.arange(len(samples))
-            return Selection([samples[i] for i in linear], powers.only(linear), walls, False)
+            return Selection(
+                [samples[i] for i in linear.tolist()], powers.only(linear), walls, False
+            )
         if left.max() < LEAST_ENERGY_LEFT or rest.energy.max() < 40 * rest.energy_scatter.max():
             return Selection(
                 samples, replace(powers, clipping_scatter=CLIPPING_SCATTER * (areas > 0))

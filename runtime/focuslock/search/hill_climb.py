@@ -12,7 +12,7 @@ from focuslock.search.strategy import Brief, Look, Search
 ENCODER_UNITS = 512
 COARSE_STEP, FINE_STEP, ULTRA_FINE_STEP, DECAY = 32, 8, 2, 0.5
 
-Climb = Generator[Look, Sample, tuple[float, float]]
+type Climb = Generator[Look, Sample, tuple[float, float]]
 
 
 def cnn(brief: Brief) -> Search:

@@ -2,24 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from enum import Enum
-from typing import Any
+from enum import StrEnum
+from typing import Any, Self
 
 import numpy as np
 
 
-class Reason(str, Enum):
+class Reason(StrEnum):
     """Why a run ended. Each compares equal to its value, and has a `message` in plain words."""
 
     message: str
 
-    def __new__(cls, value: str, message: str = "") -> "Reason":
+    def __new__(cls, value: str, message: str = "") -> Self:
         member = str.__new__(cls, value)
         member._value_, member.message = value, message
         return member
-
-    def __str__(self) -> str:
-        return str(self.value)
 
     LOCKED = "locked", "The frames show a peak of sharpness here."
     TOO_DARK = "too_dark", "The frames are too dark: check the lamp, the cap and the exposure."

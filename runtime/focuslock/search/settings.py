@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Real
+from typing import Self
 
 from focuslock.devices import Axis
 from focuslock.errors import InputError
@@ -65,7 +66,7 @@ class Travel:
     stops: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, axis: Axis, window: Sequence[float] | None = None) -> "Travel":
+    def of(cls, axis: Axis, window: Sequence[float] | None = None) -> Self:
         low, high = _check_range("the axis's limits", axis.limits)
         window = getattr(axis, "window", None) if window is None else window
         if window is not None:

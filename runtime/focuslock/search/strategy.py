@@ -40,7 +40,7 @@ class Brief:
     score: Callable[[Sample], float]
 
 
-Search = Generator[Look, Sample, Verdict | float]
+type Search = Generator[Look, Sample, Verdict | float]
 """A strategy that returns a bare position has it checked by the loop."""
 
-Strategy = Callable[[Brief], Search]
+type Strategy = Callable[[Brief], Search]

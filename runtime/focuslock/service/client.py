@@ -15,7 +15,7 @@ ANSWER_S = 10.0
 WAIT_S = 300.0
 HOLD_S = 60.0
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 def default_socket(serving: bool = False) -> Path:

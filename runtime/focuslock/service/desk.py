@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from focuslock.errors import InputError
 from focuslock.rig.tables import Number, Positive
@@ -19,9 +19,8 @@ BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 LONGEST_HOLD_S = 86_400
 MOST_HOLDS, MOST_REQUESTS = 64, 16
 
-Record = dict[str, Any]
-Job = TypeVar("Job")
-Listener = Callable[[Record], object]
+type Record = dict[str, Any]
+type Listener = Callable[[Record], object]
 
 log = logging.getLogger(__name__)
 
@@ -106,7 +105,7 @@ class Desk:
             self._expiries_s = {name: end for name, end in self._expiries_s.items() if end > now_s}
             return {name: end_s - now_s for name, end_s in self._expiries_s.items()}
 
-    def begin_move(
+    def begin_move[Job](
         self, choose: Callable[[], Job | None], describe: Callable[[Job], Record]
     ) -> Job | None:
         """Unless the lens is held, choose a move and announce it. No hold can come in between."""

@@ -10,7 +10,7 @@ from focuslock_bridge import SerialAxis
 
 WATCH_S = 0.02
 
-Objection = Callable[[], str | None]
+type Objection = Callable[[], str | None]
 
 
 def open_interlock(config: RigConfig, stack: ExitStack) -> Objection:

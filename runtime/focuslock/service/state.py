@@ -5,10 +5,10 @@ import json
 import logging
 import os
 from collections import deque
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def timestamp() -> str:
-    return datetime.now(timezone.utc).isoformat(timespec="microseconds")
+    return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
 class Target(Table):
@@ -90,9 +90,6 @@ class Run(Stored):
         return [position for position in each if position is not None]
 
 
-Kind = TypeVar("Kind", bound=Stored)
-
-
 class Store:
     """One service's folder. A full or failing disk is noted in `fault`, and stops nothing."""
 
@@ -151,7 +148,7 @@ class Store:
         except OSError as error:
             self._note_fault(error)
 
-    def load(self, name: str, kind: type[Kind]) -> Kind | None:
+    def load[Kind: Stored](self, name: str, kind: type[Kind]) -> Kind | None:
         path = self.folder / name
         try:
             with path.open("rb") as file:

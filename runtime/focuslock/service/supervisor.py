@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from pathlib import Path
+from typing import Self
 
 from focuslock.devices import Camera
 from focuslock.errors import InputError
@@ -71,7 +72,7 @@ class Supervisor:
             self._keeper = Keeper(config, hardware, self._store, self._desk, clock)
             self._stack = stack.pop_all()
 
-    def __enter__(self) -> "Supervisor":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -1,7 +1,7 @@
 """Checking what a caller asks for, before it is queued."""
 
 import math
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -11,10 +11,8 @@ from focuslock.rig import RigConfig
 from focuslock.rig.tables import Table
 from focuslock.service.state import Target
 
-Kind = TypeVar("Kind", bound=Table)
 
-
-def checked(kind: type[Kind], fields: dict[str, Any]) -> Kind:
+def checked[Kind: Table](kind: type[Kind], fields: dict[str, Any]) -> Kind:
     try:
         return kind.model_validate(fields)
     except ValidationError as error:

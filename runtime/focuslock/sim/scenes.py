@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-Shape = tuple[int, int]
+type Shape = tuple[int, int]
 
 
 class Layer(NamedTuple):
@@ -17,7 +17,7 @@ class Layer(NamedTuple):
     depth: float = 0.0
 
 
-Scene = Sequence[Layer]
+type Scene = Sequence[Layer]
 
 
 def noise_field(

@@ -165,9 +165,11 @@ def _check_whole(tiff: tifffile.TiffFile) -> None:
 
 
 def _check_one_axis(series: tifffile.TiffPageSeries) -> None:
-    sizes = {name: size for name, size in series.sizes.items() if size > 1}
-    for name in ("height", "width", "sample"):
-        sizes.pop(name, None)
+    sizes = {
+        tifffile.TIFF.AXES_NAMES.get(code, code): size
+        for code, size in zip(series.axes, series.shape, strict=True)
+        if size > 1 and code not in "YXS"
+    }
     if len(sizes) > 1:
         axes = " x ".join(f"{size} {name}" for name, size in sizes.items())
         raise InputError(f"a hyperstack ({axes}): save one channel at one time")

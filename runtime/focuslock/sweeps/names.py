@@ -20,7 +20,7 @@ UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 REMEDY = "list the frames in a positions.csv with the columns file and position"
 
 log = logging.getLogger(__name__)
-Column = list[float]
+type Column = list[float]
 
 
 def in_order(names: Sequence[str]) -> list[str]:

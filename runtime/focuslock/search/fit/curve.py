@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -36,10 +37,10 @@ class Curve:
     roughness: float
 
     @classmethod
-    def of(cls, powers: Powers, frame: int, blur_px: float, roughness: float) -> "Curve":
+    def of(cls, powers: Powers, frame: int, blur_px: float, roughness: float) -> Self:
         """Predict the curve from the scene's spectrum, as one frame of known blur shows it."""
         transfer = np.exp(attenuation(powers.bands))
-        seen = np.maximum(transfer[blur_row(np.log(blur_px + 1e-9))], 0.02)
+        seen = np.maximum(transfer[blur_row(np.log(np.asarray(blur_px + 1e-9)))], 0.02)
         scene = np.maximum(powers.signal[frame], powers.scatter[frame]) * powers.weights / seen
         falls = -np.log(transfer @ (scene / scene.sum()).astype(np.float32))
         return cls(np.maximum.accumulate(falls - falls[0]), roughness)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Powers:
     clipping_scatter: np.ndarray | float = 0.0  # of each frame's log energy
 
     @classmethod
-    def of(cls, spectra: Sequence[Spectrum]) -> "Powers":
+    def of(cls, spectra: Sequence[Spectrum]) -> Self:
         bands = spectra[0].bands
         brightness = np.array([one.brightness for one in spectra])
         # Frames with their background subtracted have no brightness to go by.
@@ -54,7 +55,7 @@ class Powers:
             min(one.darkest for one in spectra),
         )
 
-    def only(self, frames: np.ndarray) -> "Powers":
+    def only(self, frames: np.ndarray) -> Self:
         per_frame = ("by_sector", "signal", "noise", "brightness", "scale")
         return replace(self, **{name: getattr(self, name)[frames] for name in per_frame})
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class Scores:
     scatter: np.ndarray
 
     @classmethod
-    def of(cls, positions: np.ndarray, powers: Powers, blur: BlurFit) -> "Scores":
+    def of(cls, positions: np.ndarray, powers: Powers, blur: BlurFit) -> Self:
         # Take out only the changes of gain that the low bands leave no doubt of.
         shown = blur.gain**2 + 1e-6
         values = np.log(powers.energy) - blur.gain * shown / (shown + 2 * blur.gain_scatter**2)
