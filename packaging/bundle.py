@@ -28,7 +28,7 @@ PLATFORMS = [
 EXTRAS = ("bench", "genicam")
 # What only compiling, a desktop or a package manager would use.
 UNUSED = (
-    "bin/*conda*", "compiler_compat", "conda-meta", "include", "man", "sbin", "*-conda*",
+    "bin/[!p]*", "compiler_compat", "conda-meta", "include", "man", "sbin", "*-conda*",
     "share/doc", "share/man", "lib/*.a", "lib/libpython*", "lib/lib[atl]san*", "lib/libtcl*",
     "lib/libtk*", "lib/tcl*", "lib/tk*", "lib/itcl*", "lib/tdbc*", "lib/python*/config-*",
     "lib/python*/ensurepip", "lib/python*/idlelib", "lib/python*/tkinter",

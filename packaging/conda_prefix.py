@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import rattler
-from rattler import GenericVirtualPackage, PackageName, Subdir, Version, VirtualPackage
+from rattler import BuildString, GenericVirtualPackage, PackageName, Subdir, Version, VirtualPackage
 
 BOARD_GLIBC = "2.28"
 
@@ -22,7 +22,10 @@ def install(prefix: Path, specs: Sequence[str]) -> None:
 def install_for_board(prefix: Path, specs: Sequence[str], final_prefix: Path) -> None:
     """Some files hold their own location, which on the board is `final_prefix`."""
     facts = {"__glibc": BOARD_GLIBC, "__linux": "4.18", "__unix": "0"}
-    board = [GenericVirtualPackage(PackageName(k), Version(v), "0") for k, v in facts.items()]
+    board = [
+        GenericVirtualPackage(PackageName(k), Version(v), BuildString("0"))
+        for k, v in facts.items()
+    ]
     asyncio.run(_install(prefix, specs, Subdir("linux-aarch64"), board, final_prefix))
 
 

@@ -70,7 +70,8 @@ def convert(
     names = [f"calibration{index}.npy" for index in range(len(calibration))]
     for name, batch in zip(names, calibration, strict=True):
         np.save(scratch / name, batch)
-    command = [converter_python(), "-I", WORKER, model.resolve(), target.resolve(), *names]
+    command: list[str | Path] = [converter_python(), "-I", WORKER]
+    command += [model.resolve(), target.resolve(), *names]
     pipe = subprocess.PIPE
     with (
         (scratch / "toolkit.log").open("wb") as log,
