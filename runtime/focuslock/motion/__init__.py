@@ -1,0 +1,1 @@
+"""Where an axis may go, and the Drive that takes it there."""
