@@ -19,6 +19,9 @@ BENCHMARKS = (
     "aerial",
     "unknown_rigs",
     "stacks",
+    "hostile",
+    "cases",
+    "ablation",
     "two_cameras",
     "campaign",
     "cnn_accuracy",
@@ -43,12 +46,15 @@ def main() -> None:
     )
     parser.add_argument("--runs", type=int, default=Options.runs, help="scales every benchmark")
     parser.add_argument("--stacks", type=Path, help="a folder of real stacks")
+    parser.add_argument("--cases", type=Path, help="a Python file of rigs with faults")
     parser.add_argument("--config", type=Path, help="a real rig's rig.toml")
     parser.add_argument("--out", type=Path, default=Path("build/bench"))
     args = parser.parse_args()
     if args.stacks and not any(args.stacks.glob("*/source.json")):
         parser.error(f"{args.stacks} holds no folder with a source.json")
-    options = Options(args.runs, stacks=args.stacks, config=args.config)
+    if args.cases and not (args.cases.is_file() and args.cases.suffix == ".py"):
+        parser.error(f"{args.cases} is not a Python file")
+    options = Options(args.runs, stacks=args.stacks, config=args.config, cases=args.cases)
     args.out.mkdir(parents=True, exist_ok=True)
     machine = {
         "machine": platform.machine(),

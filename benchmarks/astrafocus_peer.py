@@ -8,7 +8,7 @@ from astrafocus.interface.camera import CameraInterface
 from astrafocus.interface.device_manager import AutofocusDeviceManager
 from astrafocus.interface.focuser import FocuserInterface
 
-from benchmarks.contenders import Metered
+from benchmarks.metered import Metered
 from focuslock.frames import resolve_roi
 
 

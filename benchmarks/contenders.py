@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from benchmarks.metered import Metered
 from benchmarks.tables import Row
 from focuslock import Axis, Camera, FocusResult, autofocus, sharpness
-from focuslock.frames import resolve_roi
+from focuslock.frames import resolve_roi, to_grey
 
 FRAME_MS, MOVE_MS, INFERENCE_MS = 33, 45, 38  # the maritime paper's Table 10
 SLOW_FRAME_MS = 250  # its Table 7
@@ -19,32 +20,6 @@ CYCLE = (
     f"Cycle time is {FRAME_MS} ms a frame, {MOVE_MS} ms a move and {INFERENCE_MS} ms a CNN"
     " inference, plus all other computing as measured. A false lock is three tolerances out."
 )
-
-
-class Metered:
-    """A camera and axis in one, which counts their use and the time that they take."""
-
-    def __init__(self, camera: Camera, axis: Axis) -> None:
-        self._camera, self._axis = camera, axis
-        self.frames = self.moves = 0
-        self.device_s = 0.0
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._axis, name)
-
-    def capture(self) -> np.ndarray:
-        self.frames += 1
-        return np.asarray(self._timed(self._camera.capture))
-
-    def move_to(self, position: float) -> None:
-        self.moves += 1
-        self._timed(lambda: self._axis.move_to(position))
-
-    def _timed(self, action: Callable[[], Any]) -> Any:
-        began = time.perf_counter()
-        outcome = action()
-        self.device_s += time.perf_counter() - began
-        return outcome
 
 
 @dataclass(frozen=True)
@@ -72,15 +47,21 @@ def ours(strategy: str = "predictive", told: bool = True, **options: Any) -> Con
     )
 
 
-def brent(rig: Metered, tolerance: float) -> bool:
-    """SciPy's bounded search on SMSG, at the `xatol` that suits it best."""
+def brent(rig: Metered, tolerance: float, window: tuple[float, float] | None = None) -> bool:
+    """SciPy's bounded search, at the `xatol` that suits it best.
+
+    Its score is SMSG divided by the square of the brightness, so that flicker does not mislead it.
+    """
 
     def blurriness(position: float) -> float:
         rig.move_to(position)
         frame = rig.capture()
-        return -sharpness(resolve_roi(frame.shape).cut(frame))
+        grey = to_grey(resolve_roi(frame.shape).cut(frame))
+        brightness = float(grey.mean())
+        return -sharpness(grey) / brightness**2 if brightness else 0.0
 
-    found = minimize_scalar(blurriness, bounds=rig.limits, options={"xatol": 1.5 * tolerance})
+    bounds = window or rig.limits
+    found = minimize_scalar(blurriness, bounds=bounds, options={"xatol": 1.5 * tolerance})
     if abs(found.x - rig.position()) > rig.resolution / 2:
         rig.move_to(found.x)
     return bool(found.success)

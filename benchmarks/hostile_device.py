@@ -28,6 +28,11 @@ class HostileRig:
     limits = (0.0, TRAVEL)
     resolution = 0.1
 
+    # The gear loses what slips from the encoder's count, and the lens rests in its dead band.
+    _encoder: float
+    _gear: float
+    rest: float
+
     def __init__(self, seed: int) -> None:
         setup, self.rng, self._noise_rng = np.random.default_rng(seed).spawn(3)
         blur_per_unit = float(np.exp(setup.uniform(np.log(0.15), np.log(0.8))))

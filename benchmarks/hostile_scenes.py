@@ -22,8 +22,8 @@ def scene(family: int, number: int) -> np.ndarray:
     rng = np.random.default_rng([family, number])
     name = ("chart", "sea", "texture", "texture")[number % 4]
     side = int(rng.integers(288, 400))
-    picture = SCENES[name](rng, (side, side)).astype(np.float32)
-    picture = cv2.resize(picture, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+    drawn = SCENES[name](rng, (side, side)).astype(np.float32)
+    picture = cv2.resize(drawn, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
     return np.clip(with_contrast(picture, max(float(picture.std()), 0.04)), 0, 0.8)
 
 

@@ -15,6 +15,7 @@ class Options:
     seed: int = 9_000_000
     stacks: Path | None = None
     config: Path | None = None
+    cases: Path | None = None
 
     def seeds(self, share: float = 1) -> range:
         return range(self.seed, self.seed + max(round(self.runs * share), 2))
