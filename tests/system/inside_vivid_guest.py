@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 import pytest
 
-from focuslock.cameras import v4l2_node
-from focuslock.cameras.v4l2 import V4l2Camera
 from focuslock.cli import main
+from focuslock.devices import v4l2_node
+from focuslock.devices.v4l2 import V4l2Camera
 from focuslock.rig import open_rig
 from focuslock_bridge.link import SerialPort
 from tests.rig.rigs import SIM, config_of, write

@@ -137,7 +137,7 @@ class TriggeredCamera(nullcontext):
 
 
 def test_trigger_sensor_roi_and_exposure_are_used_and_put_back(monkeypatch):
-    from focuslock.cameras import genicam
+    from focuslock.devices import genicam
 
     device = TriggeredCamera()
     before = device.settings()

@@ -8,8 +8,8 @@ from contextlib import ExitStack, closing, contextmanager
 import cv2
 import numpy as np
 
-from focuslock.cameras import v4l2_node as v4l2
-from focuslock.cameras.formats import FORMATS, LUMA, decode, fourcc_of
+from focuslock.devices import v4l2_node as v4l2
+from focuslock.devices.pixel_formats import FORMATS, LUMA, decode, fourcc_of
 
 FRESH_FRAME_S = 15.0
 AUTO_EXPOSURE_S = 1.0

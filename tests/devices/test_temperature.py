@@ -1,6 +1,7 @@
 import pytest
 
-from focuslock.rig import open_rig, temperature
+from focuslock.devices import temperature
+from focuslock.rig import open_rig
 from tests.rig.rigs import SIM, config_of, emulated
 
 W1 = "bus/w1/devices/28-01/w1_slave"

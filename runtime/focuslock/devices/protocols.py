@@ -1,4 +1,4 @@
-"""What focuslock needs from a camera and a focus axis. Either reports a fault as `OSError`."""
+"""What focuslock needs from a camera, an axis and a thermometer. A fault is an `OSError`."""
 
 from typing import Protocol, runtime_checkable
 
@@ -32,3 +32,8 @@ class BackgroundAxis(Protocol):
 
     def wait(self) -> None:
         """Return once the axis has settled, or once `stop()` from another thread has halted it."""
+
+
+class Thermometer(Protocol):
+    def read(self) -> float:
+        """Return the temperature at the lens, in degrees Celsius."""

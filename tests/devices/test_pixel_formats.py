@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from focuslock.cameras.formats import decode, fourcc_of
+from focuslock.devices.pixel_formats import decode, fourcc_of
 
 PICTURE = np.add.outer(np.arange(48), 3 * np.arange(64)).astype(np.uint8)
 CHROMA = np.full_like(PICTURE, 128)

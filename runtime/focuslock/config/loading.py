@@ -10,9 +10,9 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from focuslock.config.rig import VERSION, RigConfig
+from focuslock.config.tables import Table
 from focuslock.errors import InputError
-from focuslock.rig.config import VERSION, RigConfig
-from focuslock.rig.tables import Table
 
 MAX_CHARACTERS = 256_000
 FAULTS_SHOWN = 3
@@ -39,14 +39,22 @@ def load_config(path: str | Path) -> RigConfig:
             f"{path}: version: {version} is newer than this focuslock reads ({VERSION}); upgrade it"
         )
     try:
-        config = RigConfig.model_validate(document, context={"folder": path.absolute().parent})
+        config = check_config(document, path.absolute().parent)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    config._path = path.absolute()
+    return config
+
+
+def check_config(document: dict[str, Any], folder: Path = Path()) -> RigConfig:
+    """Check the tables of a rig.toml, whose relative paths start from `folder`."""
+    try:
+        return RigConfig.model_validate(document, context={"folder": folder})
     except ValidationError as error:
         # A misspelt key is also a missing one, and only the first of the two has the fix.
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         lines = list(dict.fromkeys(map(_explain, faults)))
-        raise InputError(f"{path}: {'. '.join(lines[:FAULTS_SHOWN])}") from None
-    config._path = path.absolute()
-    return config
+        raise InputError(". ".join(lines[:FAULTS_SHOWN])) from None
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
+from focuslock.config.devices import AxisConfig, CameraConfig, Command, TemperatureConfig
+from focuslock.config.service import ServiceConfig
+from focuslock.config.tables import Count, NonNegative, Number, Positive, Table, Text, Whole
 from focuslock.errors import InputError
 from focuslock.geometry import Geometry
-from focuslock.rig.device_config import AxisConfig, CameraConfig, Command, TemperatureConfig
-from focuslock.rig.service_config import ServiceConfig
-from focuslock.rig.tables import Count, NonNegative, Number, Positive, Table, Text, Whole
 from focuslock_bridge import CONTROLLERS
 
 VERSION = 1

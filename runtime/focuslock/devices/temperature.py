@@ -9,15 +9,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from focuslock.rig.device_config import TemperatureConfig
-
 SYSFS = Path("/sys")
 FOLDERS = {"hwmon": "class/hwmon/*", "iio": "bus/iio/devices/iio:*", "w1": "bus/w1/devices/*-*"}
 DS18B20_POWER_UP_C = 85.0
 
 
 @dataclass(frozen=True)
-class Thermometer:
+class CheckedThermometer:
+    """A `Thermometer` that turns anything but a possible temperature into a fault."""
+
     source: Callable[[], float]
 
     def read(self) -> float:
@@ -31,29 +31,37 @@ class Thermometer:
         return reading_c
 
 
-def read_kernel_sensor(config: TemperatureConfig) -> float:
-    folder = _find(config)
-    if config.driver == "w1":
-        return _read_w1(folder)
-    if config.driver == "hwmon":
-        return _number(folder / f"{config.channel or 'temp1'}_input") / 1000
-    return _read_iio(folder, config.channel or "temp") / 1000
+@dataclass(frozen=True)
+class KernelSensor:
+    """A `Thermometer`. `driver` is a key of `FOLDERS`, and `name` or `device` picks the sensor."""
 
+    driver: str
+    name: str | None = None
+    device: Path | None = None
+    channel: str | None = None
 
-def _find(config: TemperatureConfig) -> Path:
-    if config.device:  # a bus address, such as /sys/bus/i2c/devices/1-0048, or the folder itself
-        inside = [*config.device.glob("hwmon/hwmon*"), *config.device.glob("iio:device*")]
-        return inside[0] if inside else config.device
-    names = {folder: _name(folder) for folder in sorted(SYSFS.glob(FOLDERS[config.driver]))}
-    found = [folder for folder, name in names.items() if config.name in (None, name)]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        places = ", ".join(str(folder.resolve()) for folder in found)
-        raise OSError(f"several sensors fit; set temperature.device to one of {places}")
-    present = ", ".join(names.values()) or "none; is its kernel driver or overlay loaded?"
-    wanted = f" named {config.name}" if config.name else ""
-    raise OSError(f"there is no {config.driver} sensor{wanted}. Present: {present}")
+    def read(self) -> float:
+        folder = self._find()
+        if self.driver == "w1":
+            return _read_w1(folder)
+        if self.driver == "hwmon":
+            return _number(folder / f"{self.channel or 'temp1'}_input") / 1000
+        return _read_iio(folder, self.channel or "temp") / 1000
+
+    def _find(self) -> Path:
+        if self.device:  # a bus address, such as /sys/bus/i2c/devices/1-0048, or the folder itself
+            inside = [*self.device.glob("hwmon/hwmon*"), *self.device.glob("iio:device*")]
+            return inside[0] if inside else self.device
+        names = {folder: _name(folder) for folder in sorted(SYSFS.glob(FOLDERS[self.driver]))}
+        found = [folder for folder, name in names.items() if self.name in (None, name)]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            places = ", ".join(str(folder.resolve()) for folder in found)
+            raise OSError(f"several sensors fit; set temperature.device to one of {places}")
+        present = ", ".join(names.values()) or "none; is its kernel driver or overlay loaded?"
+        wanted = f" named {self.name}" if self.name else ""
+        raise OSError(f"there is no {self.driver} sensor{wanted}. Present: {present}")
 
 
 def _name(folder: Path) -> str:

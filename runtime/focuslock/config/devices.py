@@ -6,9 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from focuslock.cameras.formats import fourcc_of
-from focuslock.frames import as_roi
-from focuslock.rig.tables import (
+from focuslock.config.tables import (
     Count,
     FilePath,
     Flag,
@@ -20,6 +18,8 @@ from focuslock.rig.tables import (
     Text,
     Whole,
 )
+from focuslock.devices.pixel_formats import fourcc_of
+from focuslock.frames import as_roi
 from focuslock_bridge import DRIVERS
 from focuslock_bridge.travel import check_travel
 

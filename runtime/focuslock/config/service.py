@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from focuslock.rig.device_config import DeviceTable, Name
-from focuslock.rig.tables import Count, FilePath, Flag, NonNegative, Number, Positive, Table
+from focuslock.config.devices import DeviceTable, Name
+from focuslock.config.tables import Count, FilePath, Flag, NonNegative, Number, Positive, Table
 
 
 class InterlockConfig(DeviceTable):
