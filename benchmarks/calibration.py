@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchmarks.tables import Options, Row, Table
-from focuslock.commission import Bench, Measurement, NotMeasured, measure_rig
-from focuslock.commission.whole_rig import figures_of
-from focuslock.rig.device_config import AxisConfig
-from focuslock.search import autofocus
+from focuslock.calibrate import Measurement, MeasuringRig, NotMeasured, measure_rig
+from focuslock.calibrate.whole_rig import figures_of
+from focuslock.config.devices import AxisConfig
+from focuslock.focusing.loop import FocusRun
+from focuslock.rig.drives import build_drive
 from focuslock.sim import Lens, Motor, SimRig, aerial_rig
 
 SCENES = ("chart", "texture", "sea")
@@ -45,22 +46,6 @@ def hidden_rig(seed: int) -> Hidden:
     return Hidden(lens, motor, SCENES[seed % len(SCENES)], rng.uniform(20, 492))
 
 
-class Settling:
-    """A simulated axis that waits after each move, as a rig's does."""
-
-    def __init__(self, rig: SimRig, settle_s: float) -> None:
-        self._rig, self._settle_s, self.moves = rig, settle_s, 0
-        self.limits, self.resolution = rig.axis.limits, rig.axis.resolution
-
-    def position(self) -> float:
-        return self._rig.axis.position()
-
-    def move_to(self, position: float) -> None:
-        self.moves += 1
-        self._rig.axis.move_to(position)
-        self._rig.clock.sleep(self._settle_s)
-
-
 def run(options: Options) -> list[Table]:
     seeds = options.seeds()
     errors: dict[str, list[float]] = defaultdict(list)
@@ -69,7 +54,7 @@ def run(options: Options) -> list[Table]:
         hidden = hidden_rig(seed)
         rig = hidden.rig(seed)
         try:
-            found = measure_rig(Bench(rig.camera, rig.axis, clock=rig.clock))
+            found = measure_rig(MeasuringRig(rig.camera, rig.axis, clock=rig.clock))
         except NotMeasured:
             continue
         errors["backlash error, units"].append(abs(found.backlash - hidden.motor.backlash))
@@ -130,12 +115,13 @@ def _later(hidden: Hidden, rng: np.random.Generator) -> dict[str, Hidden]:
 
 def search(rig: SimRig, found: Measurement) -> tuple[bool, float, int, int]:
     """Return whether it locked, the distance from best focus, the frames and the moves."""
-    figures, axis = figures_of(found), Settling(rig, found.settle_s)
-    if one_way := figures.one_way(axis, AxisConfig(driver="sim", limits=axis.limits)):
-        one_way.take_up()
-    result = autofocus(rig.camera, one_way or axis, tolerance=TOLERANCE, prior=figures.prior())
+    figures, config = figures_of(found), AxisConfig(driver="sim", limits=rig.axis.limits)
+    drive = build_drive(rig.axis, config, figures, rig.clock)
+    result = FocusRun(
+        rig.camera, drive, tolerance=TOLERANCE, prior=figures.prior(), traits=figures.traits
+    ).execute()
     rig.clock.sleep(1)
-    return result.locked, abs(rig.error()), result.frames, axis.moves
+    return result.locked, abs(rig.error()), result.frames, result.moves
 
 
 def _row(case: str, runs: list[tuple[bool, float, int, int]]) -> Row:

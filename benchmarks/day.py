@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.tables import Options, Row, Table
+from focuslock.devices.temperature import CheckedThermometer
 from focuslock.rig import Rig, RigConfig, open_rig
-from focuslock.rig.temperature import Thermometer
 from focuslock.service import Supervisor
 from focuslock.sim import SimRig, Thermal
 
@@ -101,7 +101,7 @@ def flying_rig(seed: int, lens: str, model: bool, service: dict[str, Any]) -> It
         sim = rig.simulation[0]
         sim.thermal = Thermal(sim.clock, ambient_c, UNITS_PER_C, LAG_S)
         devices = FaultyDevices(sim, np.random.default_rng(seed))
-        yield replace(rig, axes=(devices,), thermometer=Thermometer(devices.read))
+        yield replace(rig, axes=(devices,), thermometer=CheckedThermometer(devices.read))
 
 
 def fly(seed: int, lens: str, model: bool, service: dict[str, Any], hours: float = 24) -> Row:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.tables import Options, Row, Table
+from focuslock.focusing import FocusResult
 from focuslock.rig import Rig, load_config, open_rig
-from focuslock.search import FocusResult
 
 RUNS_SHARE = 0.04
 START_SHARE = 0.25
@@ -19,15 +19,13 @@ STAGES = ("move", "capture", "inference", "compute")
 
 
 def _parts(result: Any) -> list[FocusResult]:
-    parts = [result] if isinstance(result, FocusResult) else [result.horizontal, result.oblique]
-    return [part for part in parts if part is not None]
+    return [result] if isinstance(result, FocusResult) else list(result.runs)
 
 
 def _scatter(rig: Rig, homes: list[float], rng: random.Random) -> None:
-    for axis, config, home in zip(rig.axes, rig.config.axes, homes, strict=True):
-        low, high = config.allowed
-        reach = START_SHARE * (high - low)
-        axis.move_to(rng.uniform(max(home - reach, low), min(home + reach, high)))
+    for drive, home in zip(rig.drives, homes, strict=True):
+        reach = START_SHARE * drive.travel.span
+        drive.move_axis(rng.uniform(*map(drive.travel.clamp, (home - reach, home + reach))))
 
 
 def _spread(stage: str, per: str, times_s: list[float]) -> Row:

@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from focuslock.devices import Axis, Camera
     from focuslock.errors import FrameError, InputError
+    from focuslock.focusing import FocusResult, PairResult, autofocus, focus_pair
     from focuslock.geometry import Geometry
     from focuslock.inference import load_defocus_model
     from focuslock.measures import sharpness
-    from focuslock.search import FocusResult, PairResult, Prior, Reason, autofocus, focus_pair
+    from focuslock.search import Check, Prior, Reason, Search, Traits
 
 __all__ = [
     "Axis",
     "Camera",
+    "Check",
     "FocusResult",
     "FrameError",
     "Geometry",
@@ -24,12 +26,14 @@ __all__ = [
     "PairResult",
     "Prior",
     "Reason",
+    "Search",
+    "Traits",
     "autofocus",
     "focus_pair",
     "load_defocus_model",
     "sharpness",
 ]
-_HOMES = ("errors", "geometry", "devices", "inference", "measures", "search")
+_HOMES = ("errors", "geometry", "devices", "inference", "measures", "search", "focusing")
 
 
 def __getattr__(name: str) -> Any:

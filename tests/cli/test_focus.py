@@ -6,6 +6,7 @@ import cv2
 import pytest
 
 from focuslock.cli import main
+from focuslock.sim.microassembly import drawn_radius_um, microassembly_rig
 from tests.search.toy import Toy
 
 
@@ -49,6 +50,19 @@ def test_a_replay_locks_on_its_sharpest_frame(capsys, tmp_path, start):
 def test_no_lock_is_status_1_with_the_reason(capsys, tmp_path):
     status, out, _ = focus(capsys, "--replay", stack(tmp_path, slope=0))
     assert status == 1 and "lens_not_following" in out and "not following the motor" in out
+
+
+def test_the_failed_check_is_in_the_json_and_the_text(capsys, tmp_path):
+    words = "--replay", stack(tmp_path, slope=0)
+    record = json.loads(focus(capsys, *words, "--json")[1])
+    assert record["failed_check"] == "it_is_blur"
+    assert "it_is_blur" in record["message"] and record["message"] in focus(capsys, *words)[1]
+
+
+def test_the_simulated_ball_has_the_radius_that_its_seed_draws(capsys):
+    record = json.loads(focus(capsys, "--sim", "microassembly", "--seed", 1, "--json")[1])
+    assert drawn_radius_um(1) == microassembly_rig(1).radius_um
+    assert record["sphere"]["radius_um"] == pytest.approx(drawn_radius_um(1), abs=2)
 
 
 @pytest.mark.parametrize(

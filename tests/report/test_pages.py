@@ -8,9 +8,9 @@ import pytest
 
 from focuslock.cli import main
 from focuslock.errors import InputError
+from focuslock.focusing import FocusResult, PairResult, Sphere, Step
 from focuslock.report import write_focus_report
-from focuslock.search.pair import PairResult, Sphere
-from focuslock.search.result import FocusResult, Reason, Step
+from focuslock.search import Check, Reason
 from tests.sweeps.stores import through_focus
 
 MARKUP = '"><img src=x onerror=alert(1)><script>{{ 7*7 }}'
@@ -19,7 +19,20 @@ STEPS = tuple(
     for position, score in [(100, 2e6), (250, 5e6), (212.5, 9e6)]
 )
 STAGES = {"move": 0.09, "capture": 0.099, "inference": 0, "compute": 0.012}
-LOCKED = FocusResult(True, Reason.LOCKED, 212.5, 0.4, 3, STEPS, "predictive", 100, 2, 0, STAGES, 2)
+LOCKED = FocusResult(
+    True,
+    Reason.LOCKED,
+    212.5,
+    0.4,
+    3,
+    answer=2,
+    trace=STEPS,
+    strategy="predictive",
+    start=100,
+    moves=2,
+    inferences=0,
+    stage_s=STAGES,
+)
 
 
 class Page(HTMLParser):
@@ -68,6 +81,14 @@ def test_a_failure_gives_its_reason(tmp_path, trace):
     failed = replace(LOCKED, locked=False, reason=Reason.TOO_DARK, trace=trace, uncertainty=None)
     page = page_for(tmp_path, replace(failed, stage_s=dict.fromkeys(STAGES, 0), tolerance=None))
     assert f"Not locked. {Reason.TOO_DARK.message}" in page.text
+
+
+def test_a_failed_check_is_named_with_its_advice(tmp_path):
+    check = Check.THE_MAIN_PEAK
+    failed = replace(LOCKED, locked=False, reason=Reason.UNCONFIRMED, failed_check=check)
+    text = page_for(tmp_path, json.loads(json.dumps(failed.to_dict()))).text
+    assert "Failed checkthe_main_peak" in text
+    assert check.advice in text
 
 
 def test_a_bad_path_is_bad_input_and_loses_nothing(tmp_path):

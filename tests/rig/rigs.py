@@ -3,6 +3,13 @@
 from contextlib import contextmanager
 
 from focuslock.rig import load_config
+from focuslock.rig.calibration import (
+    AxisCalibration,
+    Calibration,
+    calibration_path,
+    save_calibration,
+    settings_of,
+)
 from focuslock_bridge.emulators import serve_on_pty
 from tests.bridge.bench import emulator_at, scale_of
 
@@ -34,6 +41,15 @@ def write(folder, text):
 
 def config_of(folder, text):
     return load_config(write(folder, text))
+
+
+def calibrated(config, measured="today", **changes):
+    """Save a calibration of the simulator's wide lens beside `config`, and return `config`."""
+    lens = {"best_focus": 300, "depth_of_field": 25, "blur_per_unit": 0.15}
+    axis = AxisCalibration(**lens | {"backlash": 0, "settle_s": 0, "stale_frames": 0} | changes)
+    calibration = Calibration(measured=measured, axes=(axis,), settings=settings_of(config))
+    save_calibration(calibration_path(config), calibration)
+    return config
 
 
 @contextmanager

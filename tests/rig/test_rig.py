@@ -5,18 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from focuslock import Traits
 from focuslock.errors import InputError
 from focuslock.rig import open_rig, switch_chart_out
-from focuslock.rig.calibration import (
-    AxisCalibration,
-    Calibration,
-    calibration_path,
-    save_calibration,
-    settings_of,
-)
 from focuslock_bridge import CONTROLLERS, PositionUnknown
 from tests.bridge.bench import scale_of
-from tests.rig.rigs import SIM, config_of, emulated
+from tests.motion.axes import recorded
+from tests.rig.rigs import SIM, calibrated, config_of, emulated
 
 CHART = """
 [chart]
@@ -184,21 +179,74 @@ def test_exposure_is_held_for_every_frame_and_then_restored(tmp_path):
     assert Holding.events == ["hold", "frame", "restore"]
 
 
+@pytest.mark.parametrize("backlash", [0, 8, 14])
+@pytest.mark.parametrize("offset", [-40, 3])
+def test_the_offset_is_right_although_a_calibrated_backlash_has_changed(tmp_path, offset, backlash):
+    text = SIM + CHART + f'offset = {offset}\n[sim]\ncontroller = "grbl"\nfocus = 300'
+    with open_rig(calibrated(config_of(tmp_path, text), backlash=8)) as rig:
+        lens, errors = rig.simulation[0], []
+        lens.axis.motor = replace(lens.axis.motor, backlash=backlash)
+        capture = lens.camera.capture
+        lens.camera.capture = lambda: (errors.append(lens.error()), capture())[1]
+        assert rig.focus().locked
+        assert lens.error() - errors[-1] == pytest.approx(offset, abs=0.4)
+        assert abs(errors[-1]) <= 2
+
+
+@pytest.mark.parametrize("light", [1, 0])
+@pytest.mark.parametrize("chart", ["", CHART + "offset = -30"], ids=["scene", "chart"])
+@pytest.mark.parametrize("measured", [0, 8])
+def test_the_result_counts_every_move_of_the_motor(tmp_path, measured, chart, light):
+    config = config_of(tmp_path, SIM + chart + '\n[sim]\ncontroller = "grbl"\nfocus = 300')
+    with open_rig(calibrated(config, backlash=measured)) as rig:
+        lens = rig.simulation[0]
+        lens.axis.motor = replace(lens.axis.motor, backlash=measured)
+        lens.view = replace(lens.view, light=light)
+        targets = recorded(lens.axis)
+        for _ in range(2):
+            targets.clear()
+            result = rig.focus()
+            assert (result.locked, result.moves) == (bool(light), len(targets))
+
+
+def test_a_calibrated_search_makes_no_run_up(tmp_path):
+    with open_rig(calibrated(config_of(tmp_path, SIM + "[sim]\nfocus = 300"), backlash=8)) as rig:
+        lens = rig.simulation[0]
+        lens.axis.motor = replace(lens.axis.motor, backlash=8)
+        result = rig.focus()
+    places = [result.start, *(step.position for step in result.trace)]
+    assert result.locked and result.moves == np.count_nonzero(np.diff(places))
+    assert result.lens_position == pytest.approx(lens.axis.lens_position(), abs=0.2)
+
+
+@pytest.mark.parametrize(("stated", "waited_s"), [(0, 0.5), (0.2, 0.2)])
+def test_a_stated_settling_time_overrules_a_calibrated_one(tmp_path, stated, waited_s):
+    config = calibrated(config_of(tmp_path, SIM + f"settle_s = {stated}"), settle_s=0.5)
+    with open_rig(config) as rig:
+        rig.drives[0].move_axis(100)
+        lens = rig.simulation[0]
+        assert lens.clock.monotonic() == pytest.approx(lens.axis.motor.move_s + waited_s)
+
+
+def test_a_rig_takes_traits_for_each_axis(tmp_path):
+    with open_rig(config_of(tmp_path, SIM)) as rig:
+        assert rig.focus(traits=Traits(late_frames=1)).traits.late_frames == 1
+        with pytest.raises(InputError, match="one entry for each axis"):
+            rig.focus(traits=[Traits(), Traits()])
+
+
 def test_a_calibration_takes_up_backlash_and_drops_old_frames(tmp_path):
-    config = config_of(tmp_path, SIM)
-    figures = {"best_focus": 9, "depth_of_field": 25, "blur_per_unit": 0.15, "settle_s": 0}
-    axes = (AxisCalibration(**figures, backlash=8, stale_frames=2),)
-    calibration = Calibration(measured="today", axes=axes, settings=settings_of(config))
-    save_calibration(calibration_path(config), calibration)
-    for calibrated, captures in ((False, 1), (True, 3)):
-        with open_rig(config, calibrated=calibrated) as rig:
-            rig.camera.capture()
+    config = calibrated(config_of(tmp_path, SIM), best_focus=9, backlash=8, stale_frames=2)
+    for used, captures in ((False, 1), (True, 3)):
+        with open_rig(config, calibrated=used) as rig:
+            rig.camera.capture_fresh()
             simulated = rig.simulation[0]
             assert simulated.clock.monotonic() == pytest.approx(captures * simulated.view.capture_s)
     with open_rig(config) as rig:
         simulated = rig.simulation[0]
         simulated.axis.motor = replace(simulated.axis.motor, backlash=8)
-        assert rig.focus().locked
+        result = rig.focus()
+        assert (result.locked, result.traits.late_frames) == (True, 2)
         assert abs(simulated.error()) <= 2
 
 

@@ -18,7 +18,7 @@ from focuslock.cli import main
 from focuslock.errors import InputError
 from focuslock.service import Supervisor, listening, server
 from tests.rig.rigs import config_of
-from tests.service.benches import RIG, served, socket_path
+from tests.service.harness import RIG, served, socket_path
 
 
 @pytest.fixture(scope="module")

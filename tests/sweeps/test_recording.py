@@ -3,8 +3,8 @@ import csv
 import numpy as np
 import pytest
 
+from focuslock import autofocus
 from focuslock.cli import main
-from focuslock.search import autofocus
 from focuslock.sim import aerial_rig
 from focuslock.sim.rig import SimCamera
 from focuslock.sweeps import Replay, open_sweep

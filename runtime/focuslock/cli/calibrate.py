@@ -7,13 +7,13 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from focuslock.calibrate import NotMeasured, Outcome, calibrate
+from focuslock.calibrate.summary import summary
 from focuslock.cli import NOT_LOCKED, OK
 from focuslock.cli.rig_options import add_rig_options, chosen_config
-from focuslock.commission import NotMeasured, Outcome, calibrate
-from focuslock.commission.summary import summary
+from focuslock.config import RigConfig
 from focuslock.errors import InputError
 from focuslock.report.calibration import write_calibration_report
-from focuslock.rig import RigConfig
 from focuslock.rig.calibration import calibration_path, save_calibration
 from focuslock.sim.microassembly import GEOMETRY
 

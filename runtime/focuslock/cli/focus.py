@@ -3,20 +3,17 @@
 import argparse
 import json
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from focuslock.cli import NOT_LOCKED, OK
-from focuslock.devices import Axis
-from focuslock.errors import InputError
-from focuslock.inference import load_defocus_model
-from focuslock.search import STRATEGIES, FocusResult, PairResult, Step, autofocus, focus_pair
-from focuslock.search.settings import check_number
+from focuslock.errors import InputError, check_number
+from focuslock.focusing import FocusResult, PairResult, Step, autofocus
+from focuslock.search import STRATEGIES
 from focuslock_bridge import CONTROLLERS
 
 if TYPE_CHECKING:
-    from focuslock.sim import SimRig
+    from focuslock.config import RigConfig
 
 type Result = FocusResult | PairResult
 type Show = Callable[[Step], None] | None
@@ -57,10 +54,7 @@ def run(args: argparse.Namespace) -> int:
         if getattr(args, option) is not None and source not in sources:
             flag = f"--sim {source}" if args.sim else f"--{source}"
             raise InputError(f"--{option} does not apply to {flag}")
-    if (args.seed or 0) < 0:
-        raise InputError(f"--seed must be 0 or more, not {args.seed}")
-    with ExitStack() as stack:
-        result = SOURCES[source](args, stack, None if args.json else _print_step)
+    result = (_replay if args.replay else _rig)(args, None if args.json else _print_step)
     if args.json:
         print(json.dumps(result.to_dict()))
     else:
@@ -72,70 +66,40 @@ def run(args: argparse.Namespace) -> int:
     return OK if result.locked else NOT_LOCKED
 
 
-def _config(args: argparse.Namespace, stack: ExitStack, show: Show) -> Result:
+def _rig(args: argparse.Namespace, show: Show) -> Result:
     from focuslock.rig import load_config, open_rig
 
-    return stack.enter_context(open_rig(load_config(args.config))).focus(
-        strategy=args.strategy,
-        roi=args.roi,
-        radius_um=args.radius,
-        subject_distance_m=args.distance,
-        on_step=show,
-    )
+    config, radius_um = _simulated(args) if args.sim else (load_config(args.config), args.radius)
+    with open_rig(config) as rig:
+        return rig.focus(
+            strategy=args.strategy,
+            roi=args.roi,
+            radius_um=radius_um,
+            subject_distance_m=args.distance,
+            on_step=show,
+        )
 
 
-def _replay(args: argparse.Namespace, stack: ExitStack, show: Show) -> Result:
+def _simulated(args: argparse.Namespace) -> "tuple[RigConfig, float | None]":
+    """Return the simulator's config, and the radius of its ball if it has one."""
+    from focuslock.cli.simulated_rigs import simulated_config
+    from focuslock.sim.microassembly import drawn_radius_um
+
+    sim = {"seed": args.seed, "start": args.start, "controller": args.controller}
+    if args.sim == "aerial":
+        return simulated_config(args.sim, sim, args.tolerance, model="aerial"), None
+    if args.radius is not None:
+        check_number("--radius", args.radius)
+    config = simulated_config(args.sim, sim | {"radius_um": args.radius}, args.tolerance)
+    return config, args.radius or drawn_radius_um(args.seed or 0)
+
+
+def _replay(args: argparse.Namespace, show: Show) -> Result:
     from focuslock.sweeps import Replay, open_sweep
 
     replay = Replay(open_sweep(args.replay), args.start)
     strategy = args.strategy or "predictive"
     return autofocus(replay, replay, strategy, tolerance=args.tolerance, roi=args.roi, on_step=show)
-
-
-def _aerial(args: argparse.Namespace, stack: ExitStack, show: Show) -> Result:
-    from focuslock.sim import aerial_rig
-
-    rig = aerial_rig(args.seed or 0, start=args.start)
-    low, high = rig.axis.limits
-    if not low <= rig.axis.position() <= high:
-        raise InputError(f"--start {args.start:g} is outside the travel, {low:g} to {high:g}")
-    return autofocus(
-        rig.camera,
-        _axis(rig, args.controller, stack),
-        args.strategy or "predictive",
-        tolerance=args.tolerance,
-        roi=args.roi,
-        model=load_defocus_model("aerial"),
-        on_step=show,
-    )
-
-
-def _microassembly(args: argparse.Namespace, stack: ExitStack, show: Show) -> Result:
-    from focuslock.sim import microassembly_rig
-
-    if args.radius is not None:
-        check_number("--radius", args.radius)
-    rig = microassembly_rig(args.seed or 0, args.radius)
-    return focus_pair(
-        (rig.horizontal.camera, _axis(rig.horizontal, args.controller, stack)),
-        (rig.oblique.camera, _axis(rig.oblique, args.controller, stack)),
-        rig.geometry,
-        rig.radius_um,
-        strategy=args.strategy or "predictive",
-        tolerance=args.tolerance,
-        on_step=show,
-    )
-
-
-SOURCES = {"config": _config, "replay": _replay, "aerial": _aerial, "microassembly": _microassembly}
-
-
-def _axis(rig: "SimRig", controller: str | None, stack: ExitStack) -> Axis:
-    if controller is None:
-        return rig.axis
-    from focuslock.sim.wired import wired
-
-    return stack.enter_context(wired(rig, controller))
 
 
 def _print_step(step: Step) -> None:
@@ -158,6 +122,6 @@ def _print_result(result: Result, name: str = "") -> None:
         print(f"{name}Locked at {result.position:.6g} +- {result.uncertainty:.2g} after {effort}.")
     else:
         print(f"{name}Not locked ({result.reason}) after {effort}; now at {result.position:.6g}.")
-        print(result.reason.message)
+        print(result.message)
     if result.backend:
         print(f"Inference ran on {result.backend}: {result.backend_reason}")

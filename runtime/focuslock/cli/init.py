@@ -31,7 +31,7 @@ scene = "chart"
 
 
 def template() -> str:
-    return files("focuslock").joinpath("rig", "template.toml").read_text(encoding="utf-8")
+    return files("focuslock").joinpath("config", "template.toml").read_text(encoding="utf-8")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
+from focuslock.cli.simulated_rigs import simulated_config
+from focuslock.config import RigConfig, load_config
 from focuslock.errors import InputError
-from focuslock.rig import RigConfig, load_config
-from focuslock.sim import LENSES, SCENES, Motor
-from focuslock.sim.microassembly import MOTOR
+from focuslock.sim import LENSES, SCENES
 
 
 def add_rig_options(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +26,4 @@ def chosen_config(args: argparse.Namespace) -> RigConfig:
         raise InputError(f"--{stray[0]} needs --sim{'' if stray[0] == 'seed' else ' aerial'}")
     if args.config:
         return load_config(args.config)
-    if given.get("seed", 0) < 0:
-        raise InputError("--seed must be 0 or more")
-    limits = (Motor() if args.sim == "aerial" else MOTOR).limits
-    devices = {"camera": {"driver": "sim"}, "axis": {"driver": "sim", "limits": limits}}
-    tables = {"name": f"simulated {args.sim}", "temperature": {"driver": "sim"}, "sim": given}
-    oblique = {"oblique": devices} if args.sim == "microassembly" else {}
-    return RigConfig.model_validate({**devices, **tables, **oblique})
+    return simulated_config(args.sim, given)

@@ -13,11 +13,10 @@ from tqdm import tqdm
 
 from focuslock.cli import OK
 from focuslock.cli.rig_options import add_rig_options, chosen_config
-from focuslock.errors import InputError
+from focuslock.devices import Thermometer
+from focuslock.errors import InputError, check_number
 from focuslock.frames import check_layout, resolve_roi
 from focuslock.rig import Rig, open_rig
-from focuslock.rig.temperature import Thermometer
-from focuslock.search.settings import Travel, check_number
 from focuslock.sweeps.files import MAX_FRAMES
 from focuslock.sweeps.writer import SweepWriter
 
@@ -77,28 +76,23 @@ def _plan(args: argparse.Namespace, allowed: tuple[float, float]) -> list[float]
 def _record(
     rig: Rig, index: int, positions: list[float], roi: tuple[int, ...] | None, writer: SweepWriter
 ) -> None:
-    camera, axis, config = rig.cameras[index], rig.axes[index], rig.config.axes[index]
-    travel, spacing = Travel.of(axis, config.window), positions[1] - positions[0]
+    camera, drive = rig.cameras[index], rig.drives[index]
+    travel, spacing = drive.travel, positions[1] - positions[0]
     if abs(spacing) < travel.resolution * (1 - 1e-9):
         raise InputError(
             f"frames {abs(spacing):.3g} apart are closer than the axis's least step of "
             f"{travel.resolution:g}: give fewer --frames, or a --step"
         )
-    start, temperatures = axis.position(), _temperatures(rig.thermometer)
-    backlash = config.backlash or (rig.calibration.axes[index].backlash if rig.calibration else 0)
-    try:
-        if backlash:  # Every frame is then reached from the same side of the dead band.
-            axis.move_to(travel.clamp(positions[0] - math.copysign(backlash, spacing)))
-        with tqdm(positions, unit="frame", disable=None) as progress:
-            for position in progress:
-                axis.move_to(position)
-                check_layout(frame := camera.capture())
-                kept = resolve_roi(frame.shape, roi).cut(frame) if roi else frame
-                writer.add(kept, axis.position(), next(temperatures))
-    except KeyboardInterrupt:
-        rig.stop()
-        raise
-    axis.move_to(travel.clamp(start))
+    start, temperatures = drive.read(), _temperatures(rig.thermometer)
+    # Every frame is reached from the same side of the dead band.
+    run_up = math.copysign(drive.run_up() or drive.backlash, spacing)
+    with tqdm(positions, unit="frame", disable=None) as progress:
+        for position in progress:
+            drive.move_axis(position, run_up=run_up)
+            check_layout(frame := camera.capture_fresh())
+            kept = resolve_roi(frame.shape, roi).cut(frame) if roi else frame
+            writer.add(kept, drive.reading, next(temperatures))
+    drive.move_axis(start)
 
 
 def _temperatures(thermometer: Thermometer | None) -> Iterator[float | None]:

@@ -5,12 +5,12 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from focuslock.commission import Measurement, Outcome
-from focuslock.commission.gauge import score
-from focuslock.commission.summary import summary
+from focuslock.calibrate import Measurement, Outcome
+from focuslock.calibrate.focus_curve import score
+from focuslock.calibrate.summary import summary
+from focuslock.config import RigConfig
 from focuslock.report.chart import chart
 from focuslock.report.page import number, shrink, spread, thumbnails, write_page
-from focuslock.rig import RigConfig
 
 
 def write_calibration_report(

@@ -12,16 +12,13 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationError
 
 from focuslock.atomic import write_atomically
-from focuslock.devices import Axis
+from focuslock.config.devices import Box
+from focuslock.config.rig import GeometryConfig, RigConfig
+from focuslock.config.tables import Count, Flag, NonNegative, Number, Positive, Table, Text, Whole
 from focuslock.errors import InputError
-from focuslock.rig.approach import OneWayAxis
-from focuslock.rig.config import GeometryConfig, RigConfig
-from focuslock.rig.device_config import AxisConfig, Box
-from focuslock.rig.tables import Count, Flag, NonNegative, Number, Positive, Table, Text, Whole
-from focuslock.search import Prior
+from focuslock.search import Prior, Traits
 
-VERSION = 1
-WEAR = 0.025  # of the travel: the least room that an overshoot leaves for backlash to grow
+VERSION = 2
 PRIOR_DEPTHS = 10  # a narrower prior costs a frame more whenever the subject has moved
 # The settings that give a measured number its meaning.
 AXIS_KEYS = ("driver", "channel", "units", "scale", "limits")
@@ -31,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 class AxisCalibration(Table):
-    """One camera and its axis. Distances are in axis units."""
+    """One camera and its axis. Distances are in axis units, and `best_focus` is read going up."""
 
     best_focus: Number
     depth_of_field: Positive
@@ -41,23 +38,18 @@ class AxisCalibration(Table):
     stale_frames: Annotated[Whole, Field(ge=0, le=100)]
     suggested_roi: Box | None = None
     clipped: Flag = False
+    scatter: NonNegative = 0.0
+
+    @property
+    def traits(self) -> Traits:
+        """They hold no run-up, because the rig's Drive takes up the measured backlash."""
+        return Traits(late_frames=self.stale_frames, scatter=self.scatter)
 
     def prior(self, known: Prior | None = None) -> Prior:
         """A caller's own prior is newer than this one, and only gains the blur per unit."""
-        known = known or Prior(self.best_focus, PRIOR_DEPTHS * self.depth_of_field)
+        lens_position = self.best_focus - self.backlash / 2
+        known = known or Prior(lens_position, PRIOR_DEPTHS * self.depth_of_field)
         return replace(known, blur_per_unit=known.blur_per_unit or self.blur_per_unit)
-
-    def applied_to(self, axis: AxisConfig) -> AxisConfig:
-        """Fill in a settling time that rig.toml leaves at 0."""
-        return axis.model_copy(update={"settle_s": axis.settle_s or self.settle_s})
-
-    def one_way(self, axis: Axis, config: AxisConfig) -> OneWayAxis | None:
-        """Return `axis` with the measured backlash taken up, unless rig.toml states its own."""
-        if config.backlash or not self.backlash:
-            return None
-        low, high = config.allowed
-        run_up = self.backlash + max(self.backlash, WEAR * (high - low))
-        return OneWayAxis(axis, run_up, config.window)
 
 
 class ReferencePair(Table):
@@ -79,14 +71,12 @@ class Calibration(Table):
     settings: dict[str, Any]
 
     def applied_to(self, config: RigConfig) -> RigConfig:
-        update: dict[str, Table] = {"axis": self.axes[0].applied_to(config.axis)}
-        if config.oblique:
-            axis = self.axes[-1].applied_to(config.oblique.axis)
-            update["oblique"] = config.oblique.model_copy(update={"axis": axis})
-        if self.reference:
-            stated = config.geometry.model_dump() if config.geometry else {}
-            update["geometry"] = GeometryConfig(**stated | self.reference.model_dump())
-        return config.model_copy(update=update)
+        """Return `config` with the reference pair in its [geometry]."""
+        if self.reference is None:
+            return config
+        stated = config.geometry.model_dump() if config.geometry else {}
+        geometry = GeometryConfig(**stated | self.reference.model_dump())
+        return config.model_copy(update={"geometry": geometry})
 
 
 def settings_of(config: RigConfig) -> dict[str, Any]:

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from focuslock.config.devices import CameraConfig
 from focuslock.devices import Camera
+from focuslock.devices.plugins import open_plugin
 from focuslock.errors import FrameError
-from focuslock.rig.device_config import CameraConfig
-from focuslock.rig.plugins import open_plugin
 
 
 def open_camera(config: CameraConfig, folder: Path, stack: ExitStack) -> Camera:
     """Open a real camera, to be closed with `stack`."""
     if config.driver == "v4l2":
-        from focuslock.cameras.v4l2 import V4l2Camera
+        from focuslock.devices.v4l2 import V4l2Camera
 
         video = V4l2Camera(
             str(config.device),
@@ -26,7 +26,7 @@ def open_camera(config: CameraConfig, folder: Path, stack: ExitStack) -> Camera:
         )
         return stack.enter_context(closing(video))
     if config.driver == "genicam":
-        from focuslock.cameras.genicam import GenicamCamera
+        from focuslock.devices.genicam import GenicamCamera
 
         camera = GenicamCamera(
             Path(str(config.producer)),
@@ -35,7 +35,7 @@ def open_camera(config: CameraConfig, folder: Path, stack: ExitStack) -> Camera:
             sensor_roi=config.sensor_roi,
         )
         return stack.enter_context(closing(camera))
-    plugin: Camera = open_plugin(config, folder, ("capture",), stack)
+    plugin: Camera = open_plugin(config.driver, config.options, folder, ("capture",), stack)
     return plugin
 
 
@@ -43,9 +43,9 @@ class RigCamera:
     """A `Camera`. One that is `shared` is left free for other programs between runs."""
 
     def __init__(
-        self, open_device: Callable[[ExitStack], Camera], shared: bool, stale_frames: int = 0
+        self, open_device: Callable[[ExitStack], Camera], shared: bool, late_frames: int = 0
     ) -> None:
-        self._open_device, self._shared, self._stale_frames = open_device, shared, stale_frames
+        self._open_device, self._shared, self._late_frames = open_device, shared, late_frames
         self._device: Camera | None = None
         self._held = ExitStack()
 
@@ -65,9 +65,13 @@ class RigCamera:
         self._held.close()
 
     def capture(self) -> np.ndarray:
-        for _ in range(self._stale_frames):
-            self.open().capture()
         return self.open().capture()
+
+    def capture_fresh(self) -> np.ndarray:
+        """Pass over the frames that calibration found to be late. A search does that by itself."""
+        for _ in range(self._late_frames):
+            self.capture()
+        return self.capture()
 
     @contextmanager
     def opened(self) -> Iterator[None]:

@@ -10,15 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
-from focuslock.devices import Axis, Camera
+from focuslock.config import RigConfig
+from focuslock.config.devices import AxisConfig, CameraConfig
+from focuslock.devices import Axis
 from focuslock.errors import InputError
 from focuslock.frames import check_layout, full_scale, resolve_roi, to_grey
 from focuslock.inference import npu
 from focuslock.rig.calibration import Calibration, load_calibration
-from focuslock.rig.config import RigConfig
-from focuslock.rig.device_config import AxisConfig, CameraConfig
-from focuslock.rig.opening import Devices
-from focuslock.rig.rig import home, unknown_position_advice
+from focuslock.rig.camera import RigCamera
+from focuslock.rig.drives import build_drive
+from focuslock.rig.homing import home, unknown_position_advice
+from focuslock.rig.opening import DeviceOpener
 from focuslock_bridge import SerialAxis
 
 OK, WARN, FAIL = "ok", "warn", "FAIL"
@@ -51,7 +53,7 @@ class Doctor:
     def examine(self) -> Findings:
         with ExitStack() as stack:
             yield from _guarded("calibration", self._load_calibration())
-            devices = Devices(self._config, stack, self._calibration)
+            devices = DeviceOpener(self._config, stack, self._calibration)
             self._config = devices.config
             if self._homing:
                 yield from _guarded("homing", self._home(devices))
@@ -68,11 +70,12 @@ class Doctor:
         measured = f"measured {self._calibration.measured}" if self._calibration else "none in use"
         yield Finding(OK, "calibration", measured)
 
-    def _home(self, devices: Devices) -> Findings:
-        home([(devices.axis(index), config) for index, config in enumerate(self._config.axes)])
+    def _home(self, devices: DeviceOpener) -> Findings:
+        each = enumerate(self._config.axes)
+        home([(build_drive(devices.axis(index), config), config) for index, config in each])
         yield Finding(OK, "homing", "done")
 
-    def _axis(self, devices: Devices, index: int) -> Findings:
+    def _axis(self, devices: DeviceOpener, index: int) -> Findings:
         config = self._config.axes[index]
         if denied := _permission(config.port):
             yield denied
@@ -107,15 +110,15 @@ class Doctor:
             target = (
                 min(position + reach, high) if position < (low + high) / 2 else position - reach
             )
-            began_s = time.monotonic()
-            axis.move_to(max(target, low))
-            reached, taken_s = axis.position(), time.monotonic() - began_s
-            axis.move_to(position)
+            drive, began_s = build_drive(axis, config), time.monotonic()
+            drive.move_axis(target)
+            reached, taken_s = drive.reading, time.monotonic() - began_s
+            drive.move_axis(position)
             verdict = OK if abs(reached - target) < reach * 0.75 else FAIL
             detail = f"asked {target:g}, read {reached:g} after {taken_s * 1000:.0f} ms; moved back"
             yield Finding(verdict, "move", detail, "Check the motor's power" * (verdict == FAIL))
 
-    def _camera(self, devices: Devices, index: int) -> Findings:
+    def _camera(self, devices: DeviceOpener, index: int) -> Findings:
         config = self._config.cameras[index]
         if denied := _permission(config.device):
             yield denied
@@ -132,7 +135,7 @@ class Doctor:
             radius_um = self._config.pair_geometry().radius_um
             yield Finding(OK, "geometry", f"the reference sphere's radius is {radius_um:g} um")
 
-    def _chart(self, devices: Devices) -> Findings:
+    def _chart(self, devices: DeviceOpener) -> Findings:
         if (chart := devices.chart()) and self._moving:
             with chart.in_view(), closing(devices.camera(0)) as camera:
                 grey, white, _ = _look(camera, self._config.camera)
@@ -141,7 +144,7 @@ class Doctor:
         elif chart:
             yield Finding(OK, "chart", "not switched; --move tries it")
 
-    def _sensor(self, devices: Devices) -> Findings:
+    def _sensor(self, devices: DeviceOpener) -> Findings:
         if (thermometer := devices.thermometer()) is None:
             yield Finding(OK, "sensor", "none is configured")
             return
@@ -156,7 +159,7 @@ class Doctor:
         else:
             yield Finding(OK, "sensor", detail)
 
-    def _model(self, devices: Devices) -> Findings:
+    def _model(self, devices: DeviceOpener) -> Findings:
         if (model := devices.model()) is None:
             yield Finding(OK, "model", "none is configured, and the default strategy needs none")
         elif self._roi_shape and not model.accepts(self._roi_shape):
@@ -194,9 +197,9 @@ def _permission(device: str | None) -> Finding | None:
     return Finding(FAIL, "permissions", f"this user cannot read and write {device}", fix)
 
 
-def _look(camera: Camera, config: CameraConfig) -> tuple[np.ndarray, float, str]:
+def _look(camera: RigCamera, config: CameraConfig) -> tuple[np.ndarray, float, str]:
     """Return one frame's roi in grey, its white level, and a description."""
-    frame = camera.capture()
+    frame = camera.capture_fresh()
     check_layout(frame)
     roi = resolve_roi(frame.shape, config.roi)
     grey, size = to_grey(roi.cut(frame)), f"{frame.shape[1]}x{frame.shape[0]} {frame.dtype}"
@@ -216,13 +219,13 @@ def _exposure(grey: np.ndarray, white: float, of_scene_only: bool) -> Findings:
     yield Finding(verdict, "clipping", f"{clipped:.1%} of the roi is clipped", fix)
 
 
-def _freshness(camera: Camera, config: CameraConfig) -> Finding:
+def _freshness(camera: RigCamera, config: CameraConfig) -> Finding:
     """After a pause, frames that were waiting in a buffer come far faster than live ones."""
     time.sleep(PAUSE_S)
     times_s, pictures = [], set()
     for _ in range(TIMED_FRAMES):
         began_s = time.perf_counter()
-        frame = camera.capture()
+        frame = camera.capture_fresh()
         times_s.append(time.perf_counter() - began_s)
         pictures.add(hash(resolve_roi(frame.shape, config.roi).cut(frame).tobytes()))
     live_s = min(times_s[-3:])

@@ -6,25 +6,26 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from focuslock.devices import Axis, Camera
+from focuslock.config import RigConfig
+from focuslock.config.devices import AxisConfig, DeviceTable
+from focuslock.devices import Axis, Camera, Thermometer
+from focuslock.devices.limited_axis import LimitedAxis
+from focuslock.devices.plugins import open_plugin
+from focuslock.devices.temperature import CheckedThermometer, KernelSensor
 from focuslock.errors import InputError
+from focuslock.focusing.chart import Chart
 from focuslock.inference import DefocusModel, load_defocus_model
 from focuslock.inference.backends import SHIPPED
 from focuslock.rig.calibration import Calibration, load_calibration
 from focuslock.rig.camera import RigCamera, open_camera
-from focuslock.rig.chart import Chart
-from focuslock.rig.config import RigConfig
-from focuslock.rig.device_config import AxisConfig
-from focuslock.rig.plugins import LimitedAxis, open_plugin
 from focuslock.rig.rig import Rig
-from focuslock.rig.temperature import Thermometer, read_kernel_sensor
 from focuslock_bridge import Controller, SerialAxis, open_controller
 
 if TYPE_CHECKING:
     from focuslock.sim import SimRig
 
 
-class Devices:
+class DeviceOpener:
     """Opens each of a rig's devices once, when asked, to be closed with `stack`.
 
     An `index` of 0 is [camera] or [axis], and 1 is their oblique counterpart.
@@ -56,16 +57,14 @@ class Devices:
 
     def axis(self, index: int) -> Axis:
         axis, config = self._bare_axis(index), self.config.axes[index]
-        if config.driver == "sim":
-            return LimitedAxis(axis, config, self.simulation[index].clock)
-        return axis if config.port else LimitedAxis(axis, config)
+        return axis if config.port else LimitedAxis(axis, config.limits, config.driver)
 
     def camera(self, index: int, shared: bool = False, own: Camera | None = None) -> RigCamera:
         """Return the camera, not yet open."""
         if own is not None:
             return RigCamera(lambda stack: own, shared)
-        stale_frames = self._calibration.axes[index].stale_frames if self._calibration else 0
-        camera = RigCamera(partial(self._open_camera, index), shared, stale_frames)
+        late_frames = self._calibration.axes[index].stale_frames if self._calibration else 0
+        camera = RigCamera(partial(self._open_camera, index), shared, late_frames)
         self._stack.callback(camera.close)
         return camera
 
@@ -80,23 +79,24 @@ class Devices:
         return FollowingCamera(self.simulation[index], self.axis(index))
 
     def chart(self) -> Chart | None:
-        if self.config.chart is None:
+        if (config := self.config.chart) is None:
             return None
         if not hasattr(switch := self._main_controller(), "command"):
             raise InputError(f"chart: the driver {self.config.axis.driver} lacks command(text)")
-        return Chart(self.config.chart, switch.command)
+        return Chart(switch.command, config.switch_in, config.switch_out, config.settle_s)
 
     def thermometer(self) -> Thermometer | None:
         config = self.config.temperature
         if config is None:
             return None
         if config.driver == "sim":
-            return Thermometer(lambda: self.simulation[0].thermal.read())
+            return CheckedThermometer(lambda: self.simulation[0].thermal.read())
         if config.driver == "controller":
-            return Thermometer(self._main_controller().temperature_c)
+            return CheckedThermometer(self._main_controller().temperature_c)
         if config.is_plugin:
-            return Thermometer(open_plugin(config, self._folder, ("read",), self._stack).read)
-        return Thermometer(partial(read_kernel_sensor, config))
+            return CheckedThermometer(self._plugin(config, "read").read)
+        sensor = KernelSensor(config.driver, config.name, config.device, config.channel)
+        return CheckedThermometer(sensor.read)
 
     def model(self) -> DefocusModel | None:
         if (config := self.config.model) is None:
@@ -104,6 +104,9 @@ class Devices:
         path = self._folder / Path(config.path).expanduser()
         named = config.path if config.path in SHIPPED else path
         return load_defocus_model(named, config.backend, config.cores)
+
+    def _plugin(self, config: DeviceTable, *members: str) -> Any:
+        return open_plugin(config.driver, config.options, self._folder, members, self._stack)
 
     def _main_controller(self) -> Any:
         if self.config.axis.port:
@@ -118,7 +121,7 @@ class Devices:
 
     def _open_axis(self, index: int, config: AxisConfig) -> Any:
         if config.is_plugin:
-            return open_plugin(config, self._folder, ("position", "move_to"), self._stack)
+            return self._plugin(config, "position", "move_to")
         if config.driver != "sim":
             return SerialAxis(
                 self.controller(config),
@@ -127,7 +130,6 @@ class Devices:
                 scale=config.controller_per_unit,
                 speed=config.speed,
                 step=config.step,
-                settle_s=config.settle_s,
                 home_command=config.home_command,
             )
         if self.config.sim and self.config.sim.controller:
@@ -151,11 +153,11 @@ def open_rig(
 
     With `share_camera`, cameras are open only during a run. A `camera` of the caller's own takes
     the place of the configured one, and is never closed. Unless `calibrated` is false, a saved
-    calibration is applied to the config.
+    calibration is applied.
     """
     calibration = load_calibration(config) if calibrated else None
     with ExitStack() as stack:
-        devices = Devices(config, stack, calibration)
+        devices = DeviceOpener(config, stack, calibration)
         model = devices.model()
         axes = tuple(devices.axis(index) for index in range(len(config.axes)))
         owns = enumerate((camera, oblique_camera)[: len(axes)])
@@ -169,5 +171,5 @@ def open_rig(
 def switch_chart_out(config: RigConfig) -> None:
     """Open the controller alone, and switch the chart out, if the rig has one."""
     with ExitStack() as stack:
-        if chart := Devices(config, stack).chart():
+        if chart := DeviceOpener(config, stack).chart():
             chart.switch_out()

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from focuslock.config.rig import RigConfig, SimConfig
 from focuslock.devices import Axis
 from focuslock.errors import InputError
-from focuslock.rig.config import RigConfig, SimConfig
 from focuslock.sim import Motor, SimRig, aerial_rig, microassembly_rig
 
 

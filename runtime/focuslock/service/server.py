@@ -14,10 +14,10 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from focuslock.config.tables import Count, Flag, Positive, Table, Text
 from focuslock.errors import InputError
-from focuslock.rig.tables import Count, Flag, Positive, Table, Text
 from focuslock.service.client import HOLD_S, default_socket
-from focuslock.service.desk import Record
+from focuslock.service.requests import Record
 from focuslock.service.supervisor import Supervisor
 from focuslock.service.validation import checked
 

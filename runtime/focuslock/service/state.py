@@ -13,12 +13,12 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationError
 
 from focuslock.atomic import write_atomically
+from focuslock.config.devices import Box
+from focuslock.config.tables import Count, Flag, Number, Positive, Table, Whole
 from focuslock.errors import InputError
-from focuslock.rig.device_config import Box
-from focuslock.rig.tables import Count, Flag, Number, Positive, Table, Whole
+from focuslock.search import Traits
 from focuslock.service.thermal import Point, Temperatures
 
-VERSION = 1
 MAX_BYTES = 4_000_000
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,11 @@ class Target(Table):
 
 
 class Lock(Table):
-    """`positions` are the lenses'. `focus` is the first of them, or the chart's on such a rig."""
+    """`positions` are the lenses'. `focus` is the first of them, or the chart's on such a rig.
+
+    `traits` and `run_ups` have an entry for each axis, except in a file of version 1. A move with
+    that run-up arrives as the lock did. `calibration` is when the one then in use was measured.
+    """
 
     time: str
     target: Target
@@ -47,21 +51,28 @@ class Lock(Table):
     blur_per_unit: Positive | None
     temperatures_c: Temperatures | None
     series: Whole
+    traits: tuple[Traits, ...] = ()
+    run_ups: tuple[Number, ...] = ()
+    calibration: str | None = None
 
 
 class Failure(Table):
     time: str
     reason: str
+    failed_check: str | None = None
     message: str
 
 
 class Stored(Table):
-    version: Count = VERSION
+    """The default of `version` is the newest that is read, and the one that is written."""
+
+    version: Count = 1
 
 
 class State(Stored):
     """`settings` are those of rig.toml that give a position its meaning."""
 
+    version: Count = 2
     settings: dict[str, Any]
     lock: Lock | None = None
     points: tuple[Point, ...] = ()
@@ -71,6 +82,7 @@ class State(Stored):
 class Run(Stored):
     """`result` is the search's own account, and is None where a fault cut that short."""
 
+    version: Count = 2
     run: Count
     trigger: str
     time: str
@@ -79,6 +91,7 @@ class Run(Stored):
     target: Target
     locked: Flag
     reason: str
+    failed_check: str | None = None
     message: str
     position: Number | tuple[Number | None, ...] | None = None
     frames: Whole = 0
@@ -90,7 +103,7 @@ class Run(Stored):
         return [position for position in each if position is not None]
 
 
-class Store:
+class StateStore:
     """One service's folder. A full or failing disk is noted in `fault`, and stops nothing."""
 
     def __init__(self, folder: Path, most_runs: int) -> None:
@@ -125,7 +138,7 @@ class Store:
         if state and state.settings != settings:
             self._set_aside(self.folder / "state.json", "rig.toml now describes another rig")
             state = None
-        return state or State(settings=settings)
+        return State(**state.model_dump(exclude={"version"})) if state else State(settings=settings)
 
     def add_run(self, run: Run) -> None:
         self.save(_run_name(run.run), run)
@@ -149,14 +162,14 @@ class Store:
             self._note_fault(error)
 
     def load[Kind: Stored](self, name: str, kind: type[Kind]) -> Kind | None:
-        path = self.folder / name
+        path, newest = self.folder / name, kind.model_fields["version"].default
         try:
             with path.open("rb") as file:
                 document = json.loads(file.read(MAX_BYTES))
             version = document.get("version") if isinstance(document, dict) else None
-            if not (isinstance(version, int) and version > VERSION):
+            if not (isinstance(version, int) and version > newest):
                 return kind.model_validate(document)
-            cause = f"its version, {version}, is newer than this focuslock reads ({VERSION})"
+            cause = f"its version, {version}, is newer than this focuslock reads ({newest})"
         except FileNotFoundError:
             return None
         except ValidationError as error:

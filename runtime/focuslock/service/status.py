@@ -1,26 +1,27 @@
 """The service's account of itself."""
 
-from focuslock.rig.tables import Table
-from focuslock.service.desk import Desk, Record
-from focuslock.service.keeper import Keeper
-from focuslock.service.state import VERSION, Store
+from focuslock.config.tables import Table
+from focuslock.service.jobs import JobRunner
+from focuslock.service.requests import Record, RequestQueue
+from focuslock.service.state import StateStore
 from focuslock.service.thermal import LAGS_S
 
+VERSION = 1
 OVERDUE = 2  # times the drift that calls for a refocus, which is about half the depth of field
 
 
-def describe(keeper: Keeper, desk: Desk, store: Store, now_s: float) -> Record:
-    memory, sensor, now_c = keeper.memory, keeper.sensor, keeper.temperatures_c
-    lock, slope, holds, move = memory.lock, memory.slope, desk.holds(), desk.move
-    doubt = keeper.hardware.fault or keeper.doubt or _suspicion(keeper)
-    activity = "waiting" if keeper.hardware.fault else "held" if holds else "idle"
+def describe(runner: JobRunner, requests: RequestQueue, store: StateStore, now_s: float) -> Record:
+    predictor, sensor, now_c = runner.predictor, runner.sensor, runner.temperatures_c
+    lock, slope, holds, move = predictor.lock, predictor.slope, requests.holds(), requests.move
+    doubt = runner.connection.fault or runner.doubt or _suspicion(runner)
+    activity = "waiting" if runner.connection.fault else "held" if holds else "idle"
     return {
         "version": VERSION,
-        "name": keeper.config.name,
+        "name": runner.config.name,
         "locked": doubt is None,
         "why_not": doubt,
         "activity": "moving" if move else activity,
-        "positions": keeper.readings,
+        "positions": runner.readings,
         "temperature_c": now_c and now_c[0],
         "last_lock": lock
         and {
@@ -30,13 +31,13 @@ def describe(keeper: Keeper, desk: Desk, store: Store, now_s: float) -> Record:
             "depth_of_field": lock.depth_of_field,
             "target": _plain(lock.target),
         },
-        "last_failure": _plain(memory.failure),
-        "retry_in_s": keeper.triggers.retry_in_s(now_s),
+        "last_failure": _plain(predictor.failure),
+        "retry_in_s": runner.triggers.retry_in_s(now_s),
         "runs": store.next_number - 1,
-        "requests_waiting": desk.waiting,
+        "requests_waiting": requests.waiting,
         "holds": holds,
-        "interlock": keeper.objection,
-        "device_fault": keeper.hardware.fault,
+        "interlock": runner.objection,
+        "device_fault": runner.connection.fault,
         "sensor_fault": sensor and sensor.fault,
         "last_sensor_fault": _plain(sensor.last_fault if sensor else None),
         "storage_fault": store.fault,
@@ -45,21 +46,21 @@ def describe(keeper: Keeper, desk: Desk, store: Store, now_s: float) -> Record:
             "units_per_c": slope.units_per_c,
             "lag_s": LAGS_S[slope.lag],
             "learnt": slope.learnt,
-            "correction": keeper.correction,
+            "correction": runner.correction,
         },
     }
 
 
-def _suspicion(keeper: Keeper) -> str | None:
+def _suspicion(runner: JobRunner) -> str | None:
     """Why a lock that nothing has disturbed may be out of date all the same."""
-    memory, now_c = keeper.memory, keeper.temperatures_c
-    if keeper.tracker.lost:
+    predictor, now_c = runner.predictor, runner.temperatures_c
+    if runner.tracker.lost:
         return "sharpness has fallen since the last lock"
-    shift = memory.shift(now_c) if memory.slope and memory.slope.learnt else None
-    if shift is not None and memory.lock:
-        drifted = abs(shift - keeper.correction) > memory.lock.depth_of_field / 2
+    shift = predictor.shift(now_c) if predictor.slope and predictor.slope.learnt else None
+    if shift is not None and predictor.lock:
+        drifted = abs(shift - runner.correction) > predictor.lock.depth_of_field / 2
     else:
-        drifted = memory.drift(now_c) >= OVERDUE
+        drifted = predictor.drift(now_c) >= OVERDUE
     return "the temperature has changed too much since the last lock" if drifted else None
 
 

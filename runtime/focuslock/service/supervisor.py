@@ -13,13 +13,13 @@ from focuslock.devices import Camera
 from focuslock.errors import InputError
 from focuslock.rig import Rig, RigConfig, open_rig
 from focuslock.service.client import HOLD_S
-from focuslock.service.desk import Desk, Listener, Record
-from focuslock.service.guard import Guard, open_interlock
-from focuslock.service.hardware import Hardware
-from focuslock.service.keeper import Keeper
-from focuslock.service.sensor import Sensor
-from focuslock.service.state import Store
+from focuslock.service.connection import RigConnection
+from focuslock.service.interlock import CancelSignal, open_interlock
+from focuslock.service.jobs import JobRunner
+from focuslock.service.requests import Listener, Record, RequestQueue
+from focuslock.service.state import StateStore
 from focuslock.service.status import describe
+from focuslock.service.temperature import TemperatureMonitor
 from focuslock.service.validation import checked_target
 from focuslock_bridge.clock import WALL_CLOCK, Clock
 
@@ -62,14 +62,14 @@ class Supervisor:
         self._wake: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._stopping, self._poll_s = False, -math.inf
         with ExitStack() as stack:
-            self._store = Store(Path(state_folder), config.service.history)
+            self._store = StateStore(Path(state_folder), config.service.history)
             stack.callback(self._store.close)
             self._interlock = open_interlock(config, stack)
-            self._desk = Desk(clock, self._store)
-            hardware = Hardware(config, opened, clock)
-            stack.callback(hardware.close)
-            stack.callback(self._desk.close)
-            self._keeper = Keeper(config, hardware, self._store, self._desk, clock)
+            self._requests = RequestQueue(clock, self._store)
+            connection = RigConnection(config, opened, clock)
+            stack.callback(connection.close)
+            stack.callback(self._requests.close)
+            self._runner = JobRunner(config, connection, self._store, self._requests, clock)
             self._stack = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -91,23 +91,23 @@ class Supervisor:
     def step(self) -> float:
         """Do whatever is due, a whole run included. Return the seconds until the next pass."""
         self._alive()
-        keeper, desk, held = self._keeper, self._desk, bool(self._desk.holds())
+        runner, requests, held = self._runner, self._requests, bool(self._requests.holds())
         lent = held and self.config.service.share_camera
-        rig = keeper.hardware.ready(urgent=desk.waiting > 0, try_cameras=not lent)
-        if rig and rig.thermometer and keeper.sensor is None:
+        rig = runner.connection.ready(urgent=requests.waiting > 0, try_cameras=not lent)
+        if rig and rig.thermometer and runner.sensor is None:
             self._start_sensor(rig.thermometer.read)
-        hurry = desk.waiting and rig and not held
+        hurry = requests.waiting and rig and not held
         if (now_s := self._clock.monotonic()) >= self._poll_s and not hurry:
             self._poll_s = now_s + self.config.service.poll_s
-            if keeper.sensor and self._clock is not WALL_CLOCK:
-                keeper.sensor.sample()
+            if runner.sensor and self._clock is not WALL_CLOCK:
+                runner.sensor.sample()
             if rig:
-                keeper.watch(rig)
-        keeper.objection = self._objection()
-        if cause := keeper.hardware.fault or keeper.objection:
+                runner.watch(rig)
+        runner.objection = self._objection()
+        if cause := runner.connection.fault or runner.objection:
             # A move that was asked for must not come as a surprise, long afterwards.
-            desk.refuse_requests(cause)
-        elif rig and keeper.act(rig, Guard(self._objection, self._alive)):
+            requests.refuse_requests(cause)
+        elif rig and runner.act(rig, CancelSignal(self._objection, self._alive)):
             return 0.0
         return max(self._poll_s - self._clock.monotonic(), 0.0)
 
@@ -125,26 +125,26 @@ class Supervisor:
     ) -> "Future[Record]":
         """Ask for a run. The future gives its record, or raises `OSError` or `InputError`."""
         options = {"roi": roi, "radius_um": radius_um, "subject_distance_m": subject_distance_m}
-        answer = self._desk.request(checked_target(self.config, options))
+        answer = self._requests.request(checked_target(self.config, options))
         self._nudge()
         return answer
 
     def hold(self, duration_s: float = HOLD_S, name: str = "default") -> None:
         """Return once the lens is still. It stays so until `release`, or for `duration_s`."""
-        self._desk.hold(duration_s, name)
+        self._requests.hold(duration_s, name)
 
     def release(self, name: str = "default") -> bool:
         """Return whether that hold was still in force."""
-        held = self._desk.release(name)
+        held = self._requests.release(name)
         self._nudge()
         return held
 
     def following(self, listener: Listener) -> AbstractContextManager[None]:
         """Within the block, the loop calls `listener` before and after each move. Keep it quick."""
-        return self._desk.following(listener)
+        return self._requests.following(listener)
 
     def status(self) -> Record:
-        return describe(self._keeper, self._desk, self._store, self._clock.monotonic())
+        return describe(self._runner, self._requests, self._store, self._clock.monotonic())
 
     def history(self) -> list[Record]:
         """Return the kept runs, oldest first, without their `result`."""
@@ -175,15 +175,17 @@ class Supervisor:
         table, poll_s = self.config.temperature, self.config.service.poll_s
         on_the_axis_port = table is not None and table.driver == "controller"
         threaded, done = self._clock is WALL_CLOCK, threading.Event()
-        sensor = Sensor(read, self._clock, poll_s, pauses=on_the_axis_port or not threaded)
+        sensor = TemperatureMonitor(
+            read, self._clock, poll_s, pauses=on_the_axis_port or not threaded
+        )
         sensor.sample()
-        self._keeper.sensor = sensor
+        self._runner.sensor = sensor
         if not threaded:
             return
 
         def keep_sampling() -> None:
             while not done.wait(poll_s):
-                if not (sensor.pauses and self._desk.move):
+                if not (sensor.pauses and self._requests.move):
                     sensor.sample()
 
         reader = threading.Thread(target=keep_sampling, name="sensor", daemon=True)

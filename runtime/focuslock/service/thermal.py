@@ -12,7 +12,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from focuslock.rig.tables import Number, Table, Whole
+from focuslock.config.tables import Number, Table, Whole
 
 LAGS_S = (0, 30, 60, 100, 150, 210, 280, 370, 480, 620, 800, 1100, 1500)
 MOST_POINTS, POINTS_PER_SPAN = 128, 32

@@ -13,7 +13,7 @@ LEAST_FRAMES = 3
 SETTLED = 0.75  # the least score of a steady spell, over its greatest
 
 
-class Tracker:
+class SharpnessTracker:
     """Compares each spell of `sustain_s` with the sharpest one since the last run."""
 
     def __init__(self, loss: float, sustain_s: float, poll_s: float) -> None:

@@ -2,7 +2,7 @@
 
 import math
 
-from focuslock.rig import RigConfig
+from focuslock.config import RigConfig
 
 RETRY_S = (5.0, 600.0)
 LETS_GO = 0.5  # a drift that fell due stays due until it is back under this share

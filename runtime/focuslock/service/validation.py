@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from focuslock.config import RigConfig
+from focuslock.config.tables import Table
 from focuslock.errors import InputError
 from focuslock.frames import as_roi
-from focuslock.rig import RigConfig
-from focuslock.rig.tables import Table
 from focuslock.service.state import Target
 
 

@@ -16,6 +16,7 @@ WAVELENGTH_UM = 0.55
 # (numerical aperture, um per pixel). The paper's apertures, at zooms that give depths of field
 # of 0.15 and 0.06 mm, inside its stated ranges.
 HORIZONTAL, OBLIQUE = (0.08, 5.0), (0.12, 2.5)
+RADII_UM = (250, 480)
 MOTOR = Motor(limits=(0.0, 4000.0), resolution=1.0, move_s=0.37, repeatability=2.0)
 GEOMETRY = Geometry(
     horizontal_position=2000, oblique_position=2000, radius_um=400, um_per_pixel=OBLIQUE[1]
@@ -33,6 +34,11 @@ class MicroRig:
     outline: Ball
 
 
+def drawn_radius_um(seed: int) -> float:
+    """Return the radius that `microassembly_rig` gives the ball when it is told none."""
+    return np.random.default_rng(seed).uniform(*RADII_UM)
+
+
 def microassembly_rig(
     seed: int = 0,
     radius_um: float | None = None,
@@ -43,7 +49,7 @@ def microassembly_rig(
 ) -> MicroRig:
     """The ball lies up to `off_centre` of the frame from its middle."""
     rng = np.random.default_rng(seed)
-    drawn_radius, horizontal_focus = rng.uniform(250, 480), rng.uniform(600, 3400)
+    drawn_radius, horizontal_focus = rng.uniform(*RADII_UM), rng.uniform(600, 3400)
     radius_um = drawn_radius if radius_um is None else radius_um
     drawn_error = rng.choice([-1, 1]) * rng.uniform(45, 97)  # the paper's mean 71 and most 97
     prior = GEOMETRY.oblique_prior(horizontal_focus, radius_um)

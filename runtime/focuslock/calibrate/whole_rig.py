@@ -6,12 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from focuslock.commission.bench import Bench
-from focuslock.commission.measure import Measurement, measure_rig
-from focuslock.errors import InputError
+from focuslock.calibrate.measure import Measurement, measure_rig
+from focuslock.calibrate.measuring_rig import MeasuringRig
+from focuslock.errors import InputError, check_number
 from focuslock.rig import Rig, RigConfig, open_rig
 from focuslock.rig.calibration import AxisCalibration, Calibration, ReferencePair, settings_of
-from focuslock.search.settings import check_number
 
 
 @dataclass(frozen=True)
@@ -28,13 +27,9 @@ def calibrate(
 ) -> Outcome:
     """Measure the rig, or raise `NotMeasured`. Two cameras need a sphere of `radius_um` in view."""
     radius_um = _checked_radius(config, radius_um)
-    with open_rig(_without_settling(config), calibrated=False) as rig, rig.ready():
-        benches = [_bench(rig, index, on_frame) for index in range(len(rig.axes))]
-        try:
-            measurements = tuple(map(measure_rig, benches))
-        except KeyboardInterrupt:
-            rig.stop()
-            raise
+    with open_rig(config, calibrated=False) as rig, rig.ready():
+        measuring = [_measuring_rig(rig, index, on_frame) for index in range(len(rig.axes))]
+        measurements = tuple(map(measure_rig, measuring))
         temperature_c = _temperature_c(rig)
     reference = None
     if radius_um is not None:
@@ -49,7 +44,7 @@ def calibrate(
         reference=reference,
         settings=settings_of(config),
     )
-    return Outcome(calibration, measurements, sum(bench.frames for bench in benches))
+    return Outcome(calibration, measurements, sum(each.frames for each in measurements))
 
 
 def figures_of(measurement: Measurement) -> AxisCalibration:
@@ -69,17 +64,11 @@ def _checked_radius(config: RigConfig, radius_um: float | None) -> float | None:
     return radius_um
 
 
-def _without_settling(config: RigConfig) -> RigConfig:
-    first, *second = (axis.model_copy(update={"settle_s": 0.0}) for axis in config.axes)
-    oblique = config.oblique and config.oblique.model_copy(update={"axis": second[0]})
-    return config.model_copy(update={"axis": first, "oblique": oblique})
-
-
-def _bench(rig: Rig, index: int, on_frame: Callable[[], object] | None) -> Bench:
+def _measuring_rig(rig: Rig, index: int, on_frame: Callable[[], object] | None) -> MeasuringRig:
     axis, camera = rig.config.axes[index], rig.config.cameras[index]
     clock = rig.simulation[index].clock if camera.driver == "sim" else time
     devices, ball = (rig.cameras[index], rig.axes[index]), rig.config.oblique is not None
-    return Bench(*devices, camera.roi, axis.window, clock, on_frame, ball)
+    return MeasuringRig(*devices, camera.roi, axis.window, clock, on_frame, ball)
 
 
 def _temperature_c(rig: Rig) -> float | None:

@@ -6,10 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 
 from focuslock.rig import Rig, RigConfig, switch_chart_out
-from focuslock.rig.approach import OneWayAxis
-from focuslock.search.settings import Travel
-from focuslock.search.stage import Stage
-from focuslock.service.guard import Guard
 from focuslock_bridge import PositionUnknown, SerialAxis
 from focuslock_bridge.clock import Clock
 
@@ -18,7 +14,7 @@ LOOK_AGAIN_S = (1.0, 10.0)
 log = logging.getLogger(__name__)
 
 
-class Hardware:
+class RigConnection:
     """`fault` is None while the devices are believed to work."""
 
     def __init__(
@@ -94,20 +90,9 @@ class Hardware:
                 pass
 
 
-def put_lenses(rig: Rig, positions: Sequence[float], guard: Guard) -> None:
-    """Move without a search. Raises `Cancelled` if the guard objects."""
-    for axis, config, position in zip(rig.driven_axes, rig.config.axes, positions, strict=True):
-        travel = Travel.of(axis, config.window)
-        if config.backlash and len(positions) == 1:
-            axis = OneWayAxis(axis, 2 * config.backlash, config.window)
-            position += config.backlash / 2
-        Stage(axis, travel, 0, guard).go(position)
-
-
 def has_moved(rig: Rig, readings: Sequence[float]) -> bool:
     """Whether something else has moved an axis from `readings`, by more than an encoder jitters."""
     return any(
-        abs(axis.position() - reading) > max(3 * travel.step, 1e-4 * travel.span)
-        for axis, reading in zip(rig.axes, readings, strict=True)
-        for travel in [Travel.of(axis)]
+        abs(drive.read() - reading) > max(3 * drive.travel.step, 1e-4 * drive.travel.full_span)
+        for drive, reading in zip(rig.drives, readings, strict=True)
     )

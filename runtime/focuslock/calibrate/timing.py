@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from focuslock.commission.bench import PATIENCE_S, RUN_UP, Bench, NotMeasured
-from focuslock.commission.gauge import Gauge
+from focuslock.calibrate.focus_curve import FocusCurve
+from focuslock.calibrate.measuring_rig import PATIENCE_S, MeasuringRig, NotMeasured
 from focuslock.search.fit.powers import Powers
 
 MOST_STALE = 8
@@ -11,28 +11,28 @@ QUIET_FRAMES = 4  # in a row show that the lens has settled: a later stray is sh
 DELAYS_S = (0, 0.025, 0.05, 0.1, 0.15, 0.25, 0.4, 0.65, PATIENCE_S)
 
 
-def count_stale_frames(bench: Bench) -> int:
+def count_stale_frames(rig: MeasuringRig) -> int:
     """After a long move, count the frames that still show the old position.
 
     Two positions on opposite sides of focus can look alike, so a third may be needed. Where
     nothing changes at all, the search that follows names the fault.
     """
-    travel = bench.travel
-    side = 1 if bench.position() < travel.low + travel.span / 2 else -1
-    before = bench.look()
+    travel = rig.travel
+    side = 1 if rig.drive.read() < travel.low + travel.span / 2 else -1
+    before = rig.look()
     for share in (0.45, -0.22):
-        bench.move_to(bench.position() + side * share * travel.span)
+        rig.arrive(rig.drive.read() + side * share * travel.span)
         for count in range(MOST_STALE + 1):
-            after = bench.look()
+            after = rig.look()
             if Powers.of([before.spectrum, after.spectrum]).changed:
                 return count
             before = after
     return 0
 
 
-def settling_time_s(bench: Bench, gauge: Gauge, negligible: float) -> float:
+def settling_time_s(rig: MeasuringRig, curve: FocusCurve, negligible: float) -> float:
     """Watch the lens after a move, until it stays within `negligible` of where it comes to rest."""
-    times_s, away = _watch(bench, gauge, 0)
+    times_s, away = _watch(rig, curve, 0)
     # The lens is at rest by the last frames, so what they show is noise and shake.
     limit = max(negligible, 2.5 * np.sort(away[-4:])[-2])
     if limit > 15 * negligible:
@@ -42,7 +42,7 @@ def settling_time_s(bench: Bench, gauge: Gauge, negligible: float) -> float:
     if away[:3].max() <= limit:
         return 0.0
     # A ringing lens passes its resting place twice a cycle, so look between the frames too.
-    between_s, away_between = _watch(bench, gauge, (times_s[1] - times_s[0]) / 2)
+    between_s, away_between = _watch(rig, curve, (times_s[1] - times_s[0]) / 2)
     times_s, away = np.append(times_s, between_s), np.append(away, away_between)
     order = times_s.argsort()
     moving = np.convolve(away[order] > limit, np.ones(QUIET_FRAMES))[QUIET_FRAMES - 1 :]
@@ -50,17 +50,17 @@ def settling_time_s(bench: Bench, gauge: Gauge, negligible: float) -> float:
     return float(times_s[order][moving.argmin()])
 
 
-def _watch(bench: Bench, gauge: Gauge, offset_s: float) -> tuple[np.ndarray, np.ndarray]:
+def _watch(rig: MeasuringRig, curve: FocusCurve, offset_s: float) -> tuple[np.ndarray, np.ndarray]:
     """Return when each frame was asked for, and how far the lens then was from its rest."""
-    clock, frames, times_s = bench.clock, [], []
-    run_up = RUN_UP * bench.travel.span
-    flank = next((at for at in gauge.flanks if at > bench.travel.low + run_up), max(gauge.flanks))
-    bench.move_to(flank - run_up)
-    bench.arrive(flank, 1)
+    drive, clock, frames, times_s = rig.drive, rig.drive.clock, [], []
+    room = rig.travel.low + rig.run_up
+    flank = next((at for at in curve.flanks if at > room), max(curve.flanks))
+    drive.move_axis(flank - rig.run_up)
+    drive.move_axis(flank, settle=False)
     arrived = clock.monotonic()
     for delay_s in DELAYS_S:
         clock.sleep(max(arrived + delay_s + offset_s - clock.monotonic(), 0))
         times_s.append(clock.monotonic() - arrived)
-        frames.append(bench.look())
-    lens = np.array([gauge.read(sample, flank) for sample in frames])
+        frames.append(rig.look())
+    lens = np.array([curve.position_of(sample, flank) for sample in frames])
     return np.array(times_s), np.abs(lens - np.median(lens[-3:]))

@@ -18,7 +18,7 @@ FRESH_POLLS, SLOW_READ_S = 5, 3.0
 log = logging.getLogger(__name__)
 
 
-class Sensor:
+class TemperatureMonitor:
     """One thread may `sample` while others ask. One that `pauses` is not sampled during moves."""
 
     def __init__(self, read: Callable[[], float], clock: Clock, poll_s: float, pauses: bool):

@@ -1,9 +1,10 @@
 """What the service knows of focus: its last lock, and where warming has moved focus since."""
 
-from focuslock.rig import RigConfig, RigResult
+from focuslock.focusing import PairResult
+from focuslock.rig import Rig, RigConfig, RigResult
 from focuslock.rig.calibration import settings_of
-from focuslock.search import PairResult, Prior
-from focuslock.service.state import Failure, Lock, Store, Target, timestamp
+from focuslock.search import Prior, Traits
+from focuslock.service.state import Failure, Lock, StateStore, Target, timestamp
 from focuslock.service.thermal import LAGS_S, Point, Slope, Temperatures, learn, remember
 
 # Shares of the depth of field, half of which lies on each side of focus.
@@ -13,10 +14,10 @@ STEP_C = (0.6, 5.0)  # above one count of a half-degree sensor; and no slope is 
 USUAL_LAGS = sum(lag_s < 500 for lag_s in LAGS_S)
 
 
-class Memory:
+class FocusPredictor:
     """Only `locked` changes the reference: no failure, cancel or move by hand does."""
 
-    def __init__(self, config: RigConfig, store: Store) -> None:
+    def __init__(self, config: RigConfig, store: StateStore) -> None:
         self._config, self._service, self._store = config, config.service, store
         self._state = store.load_state(settings_of(config))
         self.slope = self._slope()
@@ -30,16 +31,16 @@ class Memory:
         return self._state.failure
 
     def locked(
-        self, result: RigResult | PairResult, target: Target, now_c: Temperatures | None
+        self, rig: Rig, result: RigResult | PairResult, target: Target, now_c: Temperatures | None
     ) -> None:
         chart, last = self._config.chart, self.lock
-        if isinstance(result, PairResult):
-            results = [result.horizontal, result.oblique or result.horizontal]
-            positions = tuple(each.position for each in results)
-        else:
-            results = [result]
-            positions = (result.position if result.lens_position is None else result.lens_position,)
-        new_subject = last is not None and _subject(last.target) != _subject(target)
+        results = result.runs if isinstance(result, PairResult) else (result,)
+        positions = tuple(drive.position for drive in rig.drives)
+        each_axis = zip(rig.drives, results, strict=True)
+        # Another calibration shifts every position by half the change of backlash.
+        new_series = last is not None and (
+            _subject(last.target) != _subject(target) or last.calibration != _measured(rig)
+        )
         lock = Lock(
             time=timestamp(),
             target=target,
@@ -48,7 +49,10 @@ class Memory:
             depth_of_field=min(each.depth_of_field or each.tolerance or 1 for each in results),
             blur_per_unit=results[0].blur_per_unit,
             temperatures_c=now_c,
-            series=(last.series if last else 0) + new_subject,
+            series=(last.series if last else 0) + new_series,
+            traits=tuple(each.traits for each in results),
+            run_ups=tuple(drive.run_up(each.traits.run_up) for drive, each in each_axis),
+            calibration=_measured(rig),
         )
         points = self._state.points
         # With two cameras a lock shows the workpiece's place, and only one axis's drift.
@@ -59,8 +63,16 @@ class Memory:
         self._update(lock=lock, points=points)
         self.slope = self._slope()
 
-    def failed(self, reason: str, message: str) -> None:
-        self._update(failure=Failure(time=timestamp(), reason=reason, message=message))
+    def failed(self, reason: str, message: str, failed_check: str | None = None) -> None:
+        failure = Failure(
+            time=timestamp(), reason=reason, failed_check=failed_check, message=message
+        )
+        self._update(failure=failure)
+
+    def traits(self, rig: Rig) -> tuple[Traits, ...] | None:
+        """Return what the rig showed in the last lock, unless it has been calibrated since."""
+        lock = self.lock
+        return lock.traits if lock and lock.traits and lock.calibration == _measured(rig) else None
 
     def shift(self, now_c: Temperatures | None) -> float | None:
         """Return how far focus has moved since the lock, where that is known."""
@@ -130,6 +142,10 @@ class Memory:
     def _update(self, **fields: object) -> None:
         self._state = self._state.model_copy(update=fields)
         self._store.save("state.json", self._state)
+
+
+def _measured(rig: Rig) -> str | None:
+    return rig.calibration.measured if rig.calibration else None
 
 
 def _subject(target: Target) -> object:

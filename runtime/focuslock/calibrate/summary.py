@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from focuslock.config import RigConfig
+from focuslock.config.devices import AxisConfig
 from focuslock.rig.calibration import AxisCalibration, Calibration
-from focuslock.rig.config import RigConfig
-from focuslock.rig.device_config import AxisConfig
 
 type Figures = list[tuple[str, str]]
 

@@ -72,7 +72,7 @@ def test_other_limits_set_it_aside(saved, tmp_path, caplog):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 2', "version 2 is newer"),
+        ('"version": 2', '"version": 3', "version 3 is newer"),
         ('"stale_frames": 0', '"stale_frames": -1', "stale_frames"),
         ("}", "", "not JSON"),
     ],

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from focuslock.devices.temperature import CheckedThermometer
 from focuslock.rig import open_rig
-from focuslock.rig.temperature import Thermometer
 from focuslock.service import Client, Supervisor, listening
 from focuslock.sim import Thermal
 from tests.rig.rigs import SIM, config_of
@@ -22,7 +22,7 @@ FOCUSLOCK = [sys.executable, "-c", "import sys, focuslock.cli as cli; sys.exit(c
 
 
 @dataclass
-class Bench:
+class Harness:
     """`readings` come from the sensor first; an exception among them is raised."""
 
     sim: object
@@ -61,13 +61,13 @@ class Bench:
 @contextmanager
 def supervised(folder, text=RIG, change=lambda rig: rig):
     with open_rig(config_of(folder, text)) as rig:
-        bench = Bench(rig.simulation[0])
-        rig = change(replace(rig, thermometer=rig.thermometer and Thermometer(bench.read)))
+        harness = Harness(rig.simulation[0])
+        rig = change(replace(rig, thermometer=rig.thermometer and CheckedThermometer(harness.read)))
         with (
-            Supervisor(rig, folder / "state", clock=bench.sim.clock) as bench.supervisor,
-            bench.supervisor.following(bench.events.append),
+            Supervisor(rig, folder / "state", clock=harness.sim.clock) as harness.supervisor,
+            harness.supervisor.following(harness.events.append),
         ):
-            yield bench
+            yield harness
 
 
 @contextmanager

@@ -1,11 +1,11 @@
-"""The focus curve as a position gauge: on a flank, a frame's score tells where the lens is."""
+"""A measured focus curve. On its flanks, a frame's score tells where the lens is."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from focuslock.commission.bench import NotMeasured
+from focuslock.calibrate.measuring_rig import NotMeasured
 from focuslock.measures.classical import smsg
 from focuslock.search.sample import Sample
 
@@ -13,7 +13,7 @@ from focuslock.search.sample import Sample
 STEEP, STEEPEST = (0.08, 0.86), 0.5
 
 
-class Gauge:
+class FocusCurve:
     """Made from a pass upwards. `flanks` are the positions of its steepest frames, best first."""
 
     def __init__(self, rising: Sequence[Sample]) -> None:
@@ -28,7 +28,7 @@ class Gauge:
         if not self.flanks:
             raise NotMeasured("No frame shows a flank of the focus curve: widen the window.")
 
-    def read(self, sample: Sample, flank: float) -> float:
+    def position_of(self, sample: Sample, flank: float) -> float:
         """Return the position at which the pass scored as `sample` does, on the side of `flank`."""
         side = slice(self._top, None, 1 if flank > self.peak else -1)
         falls = np.maximum.accumulate(-self._scores[side])

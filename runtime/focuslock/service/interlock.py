@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from focuslock.devices.plugins import open_plugin
 from focuslock.rig import Rig, RigConfig
-from focuslock.rig.plugins import open_plugin
 from focuslock_bridge import SerialAxis
 
 WATCH_S = 0.02
@@ -18,7 +18,8 @@ def open_interlock(config: RigConfig, stack: ExitStack) -> Objection:
     if (table := config.service.interlock) is None:
         return lambda: None
     if table.is_plugin:
-        allows = open_plugin(table, config.path.parent, ("allows_move",), stack).allows_move
+        folder, members = config.path.parent, ["allows_move"]
+        allows = open_plugin(table.driver, table.options, folder, members, stack).allows_move
     else:
 
         def allows() -> bool:
@@ -36,8 +37,8 @@ def open_interlock(config: RigConfig, stack: ExitStack) -> Objection:
     return objection
 
 
-class Guard(threading.Event):
-    """A run's `cancel`. A search asks it before each move, so it is never out of date."""
+class CancelSignal(threading.Event):
+    """A run's `cancel`. The Drive asks it before each move, so it is never out of date."""
 
     def __init__(self, objection: Objection, alive: Callable[[], object]) -> None:
         super().__init__()
@@ -69,7 +70,7 @@ class Guard(threading.Event):
                 elif any(isinstance(axis, SerialAxis) and _on_time(axis) for axis in rig.axes):
                     self._alive()
 
-        watcher = threading.Thread(target=watch, name="guard", daemon=True)
+        watcher = threading.Thread(target=watch, name="cancel", daemon=True)
         watcher.start()
         try:
             yield

@@ -9,10 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from focuslock.errors import InputError
-from focuslock.rig.tables import Number, Positive
-from focuslock.search.settings import check_number
-from focuslock.service.state import Store, Stored, Target, timestamp
+from focuslock.config.tables import Number, Positive
+from focuslock.errors import InputError, check_number
+from focuslock.service.state import StateStore, Stored, Target, timestamp
 from focuslock_bridge.clock import Clock
 
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
@@ -33,8 +32,8 @@ class SavedHolds(Stored):
     remaining_s: dict[str, Positive]
 
 
-class Desk:
-    def __init__(self, clock: Clock, store: Store) -> None:
+class RequestQueue:
+    def __init__(self, clock: Clock, store: StateStore) -> None:
         self._clock, self._store = clock, store
         self._changed = threading.Condition()
         self._requests: dict[Target, Future[Record]] = {}

@@ -4,15 +4,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from focuslock.commission import Bench, NotMeasured, measure_rig
-from focuslock.rig.approach import OneWayAxis
+from focuslock.calibrate import MeasuringRig, NotMeasured, measure_rig
 from focuslock.sim import Lens, Motor, View, aerial_rig
+from tests.motion.axes import recorded
 
 SMALL = View(shape=(256, 256))
 
 
 def measured(rig, camera=None, **options):
-    return measure_rig(Bench(camera or rig.camera, rig.axis, clock=rig.clock, **options))
+    return measure_rig(MeasuringRig(camera or rig.camera, rig.axis, clock=rig.clock, **options))
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_a_plain_region_fails_and_a_better_one_is_named():
     [
         ({"motor": Motor(coupled=False)}, "not following"),
         ({"view": replace(SMALL, light=0)}, "too dark"),
-        ({"motor": Motor(backlash=60)}, "Backlash|do not pin down"),
+        ({"motor": Motor(backlash=110)}, "Backlash|do not pin down"),
     ],
 )
 def test_a_faulty_rig_is_not_calibrated(change, cause):
@@ -92,31 +92,16 @@ def test_a_faulty_rig_is_not_calibrated(change, cause):
         measured(aerial_rig(5, focus=250, **{"view": SMALL} | change))
 
 
-def test_no_move_leaves_the_window(monkeypatch):
-    rig, targets = aerial_rig(6, "narrow", start=210, focus=230, view=SMALL), []
-    move_to = rig.axis.move_to
-    monkeypatch.setattr(rig.axis, "move_to", lambda to: (targets.append(to), move_to(to)))
+@pytest.mark.parametrize(("backlash", "window"), [(76.8, None), (50, (100, 400))])
+def test_backlash_is_measured_up_to_15_percent_of_the_full_travel(backlash, window):
+    rig = aerial_rig(5, Lens(0.3), start=150, focus=250, motor=Motor(backlash=backlash), view=SMALL)
+    found = measured(rig, window=window)
+    assert found.backlash == pytest.approx(backlash, abs=1)
+    assert abs(rig.error()) < found.depth_of_field / 5
+
+
+def test_no_move_leaves_the_window():
+    rig = aerial_rig(6, "narrow", start=210, focus=230, view=SMALL)
+    targets = recorded(rig.axis)
     assert measured(rig, window=(200, 300)).best_focus == pytest.approx(230, abs=1)
     assert 200 <= min(targets) < max(targets) <= 300
-
-
-@pytest.mark.parametrize("backlash", [0, 5, 16])
-def test_one_way_moves_are_right_for_any_smaller_backlash(backlash):
-    axis = aerial_rig(0, motor=Motor(backlash=backlash, repeatability=0), start=300).axis
-    one_way = OneWayAxis(axis, 16)
-    one_way.take_up()
-    for target in (300, 301, 299, 100, 400, 17):
-        one_way.move_to(target)
-        assert axis.lens_position() == pytest.approx(target - backlash / 2)
-    axis.move_to(200)
-    axis.move_to(190)
-    one_way.take_up()
-    assert axis.lens_position() == pytest.approx(190 - backlash / 2)
-
-
-def test_a_stop_during_the_overshoot_ends_the_move(monkeypatch):
-    axis = aerial_rig(0, start=300).axis
-    one_way, move_to = OneWayAxis(axis, 16), axis.move_to
-    monkeypatch.setattr(axis, "move_to", lambda to: (move_to(to), one_way.stop()))
-    one_way.move_to(100)
-    assert axis.position() == 84
