@@ -138,7 +138,7 @@ def _endurance(service: Service, refocuses: int) -> list[Row]:
     for share in (0.1, 0.5, 1):
         while done < share * refocuses:
             done, locks = done + 1, locks + service.client.trigger()["locked"]
-        held: Row = {"memory MB": service.prediction_mb(), "open files": service.open_files()}
+        held: Row = {"memory MB": service.memory_mb(), "open files": service.open_files()}
         rows.append({"refocuses": done, "locked": locks} | held)
     return rows
 
@@ -156,7 +156,7 @@ def run(options: Options) -> list[Table]:
         first_move_s, service = _median(start_and_stop, 5), Service(folder)
         try:
             costs, endurance = _costs(service, first_move_s), _endurance(service, 10 * options.runs)
-            peak_mb = service.prediction_mb("VmHWM")
+            peak_mb = service.memory_mb("VmHWM")
         finally:
             service.close()
     costs.append({"measure": "peak memory, MB", "measured": peak_mb, "at most": 200})
