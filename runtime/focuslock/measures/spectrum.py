@@ -1,6 +1,7 @@
 """A frame's power in half-octave bands of spatial frequency: what defocus acts on."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 
 TOP_FREQUENCY = 0.354  # cycles per pixel
 CORNER_FREQUENCY = 0.5  # past this, nearly all the power is noise
+MOSAIC_REACH = 0.1  # cycles per pixel
 BAND_RATIO = 2**0.5
 LEAST_CYCLES = 1.2  # per frame: the narrowest band, and the lowest frequency
 HOT = 6  # times the spread of a pixel's neighbours
@@ -39,6 +41,7 @@ class Spectrum:
     noise: float
     brightness: float
     darkest: float
+    frames: float = 1  # how many frames' worth of noise has been averaged out
 
 
 def spectrum(grey: np.ndarray) -> Spectrum:
@@ -54,6 +57,22 @@ def spectrum(grey: np.ndarray) -> Spectrum:
     sums = np.bincount(bands.run_labels, runs, bands.terms.size + 2)
     power = sums[:-2].reshape(bands.terms.shape) / np.maximum(bands.terms, 1)
     return Spectrum(bands, power, sums[-2] / bands.corner_terms, brightness, darkest)
+
+
+def median_spectrum(spectra: Sequence[Spectrum]) -> Spectrum:
+    """Merge frames of one view, so that an odd one among three or more has no say."""
+    levels = np.array([one.brightness for one in spectra])
+    brightness = float(np.median(levels))
+    gains = (brightness / levels) ** 2 if levels.min() > 0 else np.ones(len(spectra))
+    power = np.array([one.power for one in spectra]) * gains[:, None, None]
+    return replace(
+        spectra[0],
+        power=np.median(power, 0),
+        noise=float(np.median([one.noise for one in spectra] * gains)),
+        brightness=brightness,
+        darkest=float(np.median([one.darkest for one in spectra])),
+        frames=len(spectra) if len(spectra) < 3 else 0.7 * len(spectra),
+    )
 
 
 def without_hot_pixels(grey: np.ndarray) -> np.ndarray:
@@ -93,7 +112,11 @@ def _bands(shape: tuple[int, int]) -> Bands:
     sector = np.rint(np.arctan2(down, across) * (SECTORS / np.pi)).astype(np.int16) % SECTORS
     corner = count * SECTORS
     labels = np.where((band >= 0) & (band < count), band * SECTORS + sector, corner + 1)
-    labels[radius > CORNER_FREQUENCY] = corner
+    # A colour mosaic copies the picture's coarse detail to the middles and ends of the edges.
+    from_mosaic = np.hypot(
+        np.minimum(np.abs(down), 0.5 - np.abs(down)), np.minimum(across, 0.5 - across)
+    )
+    labels[(radius > CORNER_FREQUENCY) & (from_mosaic > MOSAIC_REACH)] = corner
     flat = labels.ravel()
     starts = np.flatnonzero(np.diff(flat, prepend=-1))
     terms = np.bincount(flat[starts], np.diff(starts, append=flat.size), corner + 2)

@@ -1,18 +1,7 @@
-"""Strategies that decide where to look, and the one loop that drives the hardware."""
+"""The search for focus. It has no device, clock or thread: frames go in, and requests come out."""
 
-from focuslock.search.api import STRATEGIES, autofocus
-from focuslock.search.pair import PairResult, Sphere, focus_pair
-from focuslock.search.result import FocusResult, Reason, Step
-from focuslock.search.settings import Prior
+from focuslock.search.prior import Prior
+from focuslock.search.result import Check, Reason, SearchResult, Traits
+from focuslock.search.search import STRATEGIES, Search
 
-__all__ = [
-    "STRATEGIES",
-    "FocusResult",
-    "PairResult",
-    "Prior",
-    "Reason",
-    "Sphere",
-    "Step",
-    "autofocus",
-    "focus_pair",
-]
+__all__ = ["STRATEGIES", "Check", "Prior", "Reason", "Search", "SearchResult", "Traits"]

@@ -5,7 +5,6 @@ import numpy as np
 
 from focuslock.search.evidence import Evidence
 from focuslock.search.fit.powers import Powers
-from focuslock.search.judge import BEYOND
 from focuslock.search.result import Reason
 from focuslock.search.sample import Sample
 
@@ -16,23 +15,40 @@ ALIKE = 0.5  # the correlation of two frames' detail, above which it is not nois
 
 def diagnose(evidence: Evidence, reason: Reason) -> Reason:
     """Replace a vague reason with the fault that the frames show, if they show one."""
-    if reason not in (Reason.UNCONFIRMED, Reason.FROZEN_CAMERA) or not evidence.samples:
+    if reason is not Reason.UNCONFIRMED or not evidence.history:
         return reason
-    last, travel = evidence.samples[-1], evidence.travel
-    if _is_dark(last) and not Powers.of([last.spectrum]).textured:
-        return Reason.TOO_DARK
-    if np.mean(last.grey >= 0.98 * last.white) > WASHED_OUT:
-        return Reason.SATURATED
-    if reason is Reason.FROZEN_CAMERA or evidence.repeats >= 4:
-        return Reason.FROZEN_CAMERA if np.ptp(last.grey) else Reason.NO_TEXTURE
-    if len(evidence.samples) < 4:
+    if fault := camera_fault(evidence):
+        return fault
+    if len(evidence.visits) < 4:
         return reason
+    travel = evidence.travel
     if (fit := evidence.fit()) is None:
         if evidence.widest_gap()[1] > 0.2 * travel.span:
             return reason
-        static = _correlation(*evidence.samples[-2:]) > ALIKE
+        static = _correlation(*(visit.frames[-1] for visit in evidence.visits[-2:])) > ALIKE
         return Reason.LENS_NOT_FOLLOWING if static else Reason.NO_TEXTURE
-    return BEYOND.get(evidence.course.end_near(fit.scores.best_position), reason)
+    if fit.scores.falls.max() < 0.2 and np.ptp(evidence.positions) > travel.span / 2:
+        return Reason.PEAK_TOO_FLAT
+    best = fit.track.positions[fit.scores.best]
+    ends = {Reason.BEYOND_LOWER_LIMIT: travel.low, Reason.BEYOND_UPPER_LIMIT: travel.high}
+    return next((name for name, end in ends.items() if best == evidence.reachable(end)), reason)
+
+
+def camera_fault(evidence: Evidence) -> Reason | None:
+    """Return what the latest frames show to be wrong with the camera or the light."""
+    frames = [frame for visit in evidence.history for frame in visit.frames]
+    latest = frames[-evidence.tuning.most_late_frames - 2 :]
+    if (
+        all(map(_is_dark, latest[-2:]))
+        and not Powers.of([f.spectrum for f in frames[1:] or frames]).textured
+    ):
+        return Reason.TOO_DARK
+    if all(np.mean(frame.grey >= 0.98 * frame.white) > WASHED_OUT for frame in latest):
+        return Reason.SATURATED
+    moved = len({frame.position for frame in latest}) > 2
+    if moved and np.ptp(frames[-1].grey) and all(map(frames[-1].same_picture, latest)):
+        return Reason.FROZEN_CAMERA
+    return None
 
 
 def _is_dark(sample: Sample) -> bool:

@@ -1,21 +1,57 @@
-"""All that a run has seen, and what follows from it. No device is touched here."""
+"""All that a run has seen, and the fit that follows from it."""
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from focuslock.measures.masking import Cover
-from focuslock.search.course import Course
+from focuslock.motion.travel import Travel
+from focuslock.search.dead_band import DeadBand
 from focuslock.search.fit.hints import Hints
-from focuslock.search.fit.peak import PeakFit, fit_peak
+from focuslock.search.fit.peak import PeakFit, Track, fit_peak
 from focuslock.search.fit.powers import Powers
+from focuslock.search.fit.scatter import Repeats
 from focuslock.search.glare import Glare
+from focuslock.search.prior import Prior
+from focuslock.search.result import Check, Traits
 from focuslock.search.sample import Sample
-from focuslock.search.settings import Prior, Travel
+from focuslock.search.tuning import Tuning
 
 # With the learned score, spectra count only from frames this near the sharpest, in pixels of
 # blur: the further figure until three frames are within the nearer.
 LEARNED_RANGE_PX = (5, 12)
+
+
+@dataclass(eq=False)
+class Visit:
+    """The frames from one stop of the axis. The first `late` of them are passed over.
+
+    `lens[guess]`, give or take `doubt[guess]`, is where the lens was under each guess at the
+    errors of the mechanism.
+    """
+
+    position: float
+    lens: np.ndarray
+    doubt: np.ndarray
+    late: int
+    frames: list[Sample] = field(default_factory=list)
+    watched: bool = False  # whether frames were taken until the picture was steady
+    _merged: Sample | None = None
+
+    @property
+    def kept(self) -> list[Sample]:
+        return self.frames[self.late :]
+
+    @property
+    def sample(self) -> Sample:
+        """One sample that stands for all the frames kept."""
+        kept = tuple(self.kept)
+        if len(kept) == 1:
+            return kept[0]
+        if self._merged is None or self._merged.companions != kept:
+            self._merged = replace(kept[-1], companions=kept)
+        return self._merged
 
 
 class Evidence:
@@ -25,79 +61,129 @@ class Evidence:
         self,
         travel: Travel,
         position: float,
-        blur_per_unit: float | None = None,
+        tolerance: float | None = None,
+        *,
         backlash: float = 0,
+        blur_per_unit: float | None = None,
+        traits: Traits | None = None,
+        tuning: Tuning | None = None,
     ) -> None:
-        self.travel, self.blur_per_unit = travel, blur_per_unit
-        self.course = Course.at_start(travel, position, backlash)
-        self.samples: list[Sample] = []
-        self.positions = np.empty(0)  # of every frame, repeats included
-        self.repeats = 0  # of the latest picture, after a move
+        self.travel, self.asked_tolerance, self.backlash = travel, tolerance, backlash
+        self.blur_per_unit = blur_per_unit
+        self.traits, self.tuning = traits or Traits(), tuning or Tuning()
+        self.dead_band = DeadBand.at_start(travel, position, backlash, self.tuning)
+        self.last_objection = Check.FALLS_ON_BOTH_SIDES  # what stands against a lock so far
+        self.swept = False  # whether the whole travel has been seen
+        self.visits: list[Visit] = []  # those that the fit uses
+        self.history: list[Visit] = []  # all of them
         self.expected: Prior | None = None  # chooses between the answers that two frames allow
         self.sighting: tuple[float, float] | None = None  # a CNN's focus, and its spread
-        self.trusted = True  # False while the fit is good enough to steer by, but not to lock
-        self.blurrier = np.empty(0)  # the positions of frames too far out for the fit to use
-        self._cover: Cover | None = None
+        self.cover: Cover | None = None
         self._glare = Glare()
-        self._fit: tuple[int, PeakFit | None] = (0, None)
+        self._fit: tuple[PeakFit | None] | None = None
+
+    @property
+    def position(self) -> float:
+        return self.dead_band.position
+
+    @property
+    def positions(self) -> np.ndarray:
+        return np.array([visit.position for visit in self.visits])
 
     def moved(self, position: float) -> None:
-        self.course = self.course.after(position)
+        self.dead_band = self.dead_band.after(position)
 
-    def add(self, grey: np.ndarray, white: float, learned_blur_px: float | None = None) -> Sample:
-        """A repeat of the last picture is no evidence: it is a replay's, or a frozen camera's."""
-        course = self.course
-        sample = Sample(course.position, course.lens, grey, white, self._cover, learned_blur_px)
-        self.positions = np.append(self.positions, course.position)
-        if self.samples and self.samples[-1].same_picture(sample):
-            self.repeats += course.position != self.positions[-2]
-        else:
-            self.repeats = 0
-            self.samples.append(sample)
-        return sample
+    def arrive(self, late: int = 0) -> Visit:
+        """Begin a visit where the axis now stands."""
+        visit = Visit(self.position, self.dead_band.lens, self.dead_band.doubt, late)
+        self.visits.append(visit)
+        self.history.append(visit)
+        return visit
+
+    def add(self, sample: Sample) -> None:
+        self.history[-1].frames.append(sample)
+        self.changed()
+
+    def changed(self) -> None:
+        """Say that the visits were altered, so that they are fitted again."""
+        self._fit = None
+
+    def start_again(self) -> None:
+        """Stop fitting the frames so far: any of them may be late, odd or out of place."""
+        heading = self.dead_band.heading
+        self.dead_band = DeadBand.at_start(self.travel, self.position, self.backlash, self.tuning)
+        self.dead_band = self.dead_band.engaged(heading)
+        self.visits, self.sighting, self._glare = [], None, Glare()
+        self.changed()
 
     def hide(self, cover: Cover | None) -> None:
         """Keep part of every frame, past and future, out of the fit."""
-        if cover is not self._cover:
-            self._cover, self._fit = cover, (0, None)
-            self.samples = [replace(sample, cover=cover) for sample in self.samples]
+        if cover is not None and cover is not self.cover:
+            self.cover = cover
+            for visit in self.history:
+                visit.frames = [sample.under(cover) for sample in visit.frames]
+            self.changed()
+
+    def guess_shifts(self, visits: list[Visit], shifts: np.ndarray) -> None:
+        """Guess that the lens is one of `shifts` from the axis, in `visits` and from now on."""
+        self.dead_band = self.dead_band.shifted(shifts)
+        for visit in visits:
+            visit.lens, visit.doubt = visit.position + shifts, self.dead_band.doubt
+        self.changed()
+
+    def reachable(self, position: float) -> float:
+        """Return the nearest place to `position` at which the lens can stop."""
+        travel, slack = self.travel, self.backlash / 2
+        if travel.stops:
+            return min(travel.stops, key=lambda stop: abs(stop - position))
+        position = min(max(position, travel.low + slack), travel.high - slack)
+        steps = round((position - self.position) / travel.step)
+        return travel.clamp(round(self.position + steps * travel.step, 12))
+
+    def run_up_to(self, position: float) -> float | None:
+        """Return where to go first, so as to reach `position` in the direction of the run-up."""
+        run_up = self.traits.run_up
+        ahead = (position - self.position) * math.copysign(1, run_up)
+        engaged = self.dead_band.heading * run_up > 0
+        if not run_up or ahead >= (0 if engaged else abs(run_up)):
+            return None
+        via = self.reachable(position - run_up)
+        return None if via in (position, self.position) else via
+
+    def lens_at(self, position: float) -> np.ndarray:
+        """Return where a look at `position` would find the lens, under each guess."""
+        via = self.run_up_to(position)
+        return (self.dead_band if via is None else self.dead_band.after(via)).after(position).lens
 
     def distance_seen(self, position: float) -> float:
         """Return the distance to the nearest frame."""
-        return float(np.abs(self.positions - position).min())
+        return float(np.abs(self.positions - position).min(initial=np.inf))
 
     def widest_gap(self) -> tuple[float, float]:
         """Return the place furthest from every frame, and how far that is."""
         seen, (low, high) = np.sort(self.positions), self.travel.ends
         # A frame a little way in from an end sees the end too.
-        places = [
-            0.7 * low + 0.3 * seen[0],
-            *(seen[1:] + seen[:-1]) / 2,
-            0.7 * high + 0.3 * seen[-1],
-        ]
-        place = max(map(self.course.reachable, places), key=self.distance_seen)
+        ends = 0.7 * low + 0.3 * seen[0], 0.7 * high + 0.3 * seen[-1]
+        places = map(self.reachable, [*ends, *(seen[1:] + seen[:-1]) / 2])
+        place = max(places, key=self.distance_seen)
         return place, self.distance_seen(place)
 
     def fit(self) -> PeakFit | None:
         """Return the belief about focus, or None until sharpness has changed with position."""
-        if self._fit[0] != len(self.samples):
-            self._fit = len(self.samples), self._refit()
-        return self._fit[1]
+        if self._fit is None:
+            self._fit = (self._refit(),)
+        return self._fit[0]
 
     def _refit(self) -> PeakFit | None:
-        samples, learned = self.samples, None
-        # Before any move the lens is anywhere in a stated dead band: too vague for close work.
-        close = [
-            abs(sample.position - samples[0].position) < 2 * self.course.backlash
-            for sample in samples
-        ]
-        if sum(close) > 1 and len(samples) > 2:
-            samples = samples[1:]
-        usable, powers = samples, Powers.of([sample.spectrum for sample in samples])
+        if len(self.visits) < 2:
+            return None
+        by_sample = {visit.sample: visit for visit in self.visits}
+        samples, learned = list(by_sample), None
+        powers = Powers.of([sample.spectrum for sample in samples])
         # Two frames alike may stand either side of focus; three cannot.
         if not (powers.changed or (len(samples) == 2 and powers.textured)):
             return None
-        if samples[0].learned_blur_px is not None:
+        if samples[0].learned is not None:
             learned = np.array([(sample.position, sample.learned_blur_px) for sample in samples])
             excess = learned[:, 1] - learned[:, 1].min()
             nearest = np.sort(excess)[:3]
@@ -105,13 +191,25 @@ class Evidence:
                 excess <= max(nearest[1], np.clip(nearest[-1], *LEARNED_RANGE_PX))
             )
             samples, powers = [samples[frame] for frame in kept], powers.only(kept)
-        chosen = self._glare.select(samples, powers)
-        lens, walls = np.array([sample.lens for sample in chosen.samples]), chosen.walls
-        if np.ptp(lens[:, 0]) == 0:
+        chosen = self._glare.select(samples, powers, self.tuning.uses("glare"))
+        visits = [by_sample[sample] for sample in chosen.samples]
+        positions = np.array([visit.position for visit in visits])
+        if np.ptp(positions) == 0:
             return None
-        self.trusted = chosen.trusted
-        self.blurrier = np.setdiff1d([sample.position for sample in usable], lens[:, 0])
-        hints = Hints(self.travel.ends, walls, self.blur_per_unit, self.sighting, learned)
-        if self.expected is not None and len(self.samples) == 2:  # too few frames for a lock
+        hints = Hints(self.travel.ends, chosen.walls, self.blur_per_unit, self.sighting, learned)
+        if self.expected is not None and len(self.visits) == 2:  # too few frames for a lock
             hints = replace(hints, sighting=(self.expected.position, self.expected.sigma))
-        return fit_peak(lens, self.course.prior, chosen.powers, hints)
+        track = Track(
+            positions,
+            np.array([visit.lens for visit in visits]),
+            np.array([visit.doubt for visit in visits]),
+            self.dead_band.prior,
+            tuple(map(self.visits.index, visits)),
+            chosen.trusted,
+            chosen.powers is powers and learned is None,
+            self.dead_band.likeliest,
+        )
+        repeats = Repeats.of(
+            [[frame.spectrum for frame in visit.kept] for visit in visits], self.traits.scatter
+        )
+        return fit_peak(track, chosen.powers, repeats, hints)

@@ -45,9 +45,9 @@ class Glare:
         self._cover: Cover | None = None
         self._covered: dict[Sample, Spectrum] = {}
 
-    def select(self, samples: Sequence[Sample], powers: Powers) -> Selection:
+    def select(self, samples: Sequence[Sample], powers: Powers, wanted: bool = True) -> Selection:
         plain = Selection(samples, powers)
-        level = _clipping_level(samples)
+        level = _clipping_level(samples) if wanted else None
         if level is None:
             return plain
         clipped = [_clipped(sample, level) for sample in samples]

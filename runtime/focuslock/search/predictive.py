@@ -1,61 +1,121 @@
-"""The default strategy: jump, fit, confirm."""
+"""The default strategy: a quick search, and then ever more careful ones until frames prove a lock."""
 
 import math
-from collections.abc import Generator
 
 import numpy as np
 
-from focuslock.search.ending import tolerance_for
+from focuslock.search.closing import close_in
+from focuslock.search.diagnosis import camera_fault
 from focuslock.search.evidence import Evidence
 from focuslock.search.fit.otf import BLURS_PX
+from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.powers import Powers
 from focuslock.search.fit.scene import own_blur_cost
-from focuslock.search.judge import judge
-from focuslock.search.planner import next_look
-from focuslock.search.result import Reason
+from focuslock.search.marks import find_marks
+from focuslock.search.prior import Prior
+from focuslock.search.result import Check, Reason
 from focuslock.search.sample import Sample
-from focuslock.search.settings import Prior
-from focuslock.search.strategy import Brief, Look, Search, Verdict
+from focuslock.search.settling import first_move_showed, watch
+from focuslock.search.strategy import Context, Look, Looking, Verdict
+from focuslock.search.sweep import approach_from_the_roomier_side, land, sweep
 
 PROBE = 0.33  # of the travel: how far the second frame is, with nothing to go by
-BLIND_FRAMES = 12  # to look for any change of sharpness
-MOST_FRAMES = 18  # to close in
-NEAR_BLUR_PX, FAR_BLUR_PX = 0.6, 9.0  # just off the top of the curve; well down its side
+NEAR_BLUR_PX, FAR_BLUR_PX = 1.0, 9.0  # on the flank of the curve; well down its side
+SWEEPS = 3
 
 
-def predictive(brief: Brief) -> Search:
-    """Take two frames that differ in blur, as near focus as is known, then close in."""
-    evidence, prior = brief.evidence, brief.prior
+def predictive(context: Context) -> Looking[Verdict]:
+    evidence, tuning = context.evidence, context.evidence.tuning
+    yield from _open(context)
+    if evidence.travel.stops:  # A recording has no mechanism, and no frame of it is late.
+        return (yield from close_in(evidence, 4 * tuning.quick_places))
+    verdict = yield from close_in(evidence, tuning.quick_places - 2)
+    if not _is_settled(evidence, verdict) and (yield from _adapt(evidence, verdict)):
+        verdict = yield from _again(evidence)
+    if not _is_settled(evidence, verdict) and evidence.fit() and tuning.uses("one-way approach"):
+        approach_from_the_roomier_side(evidence, _sharpest_place(evidence))
+        verdict = yield from _again(evidence)
+    guide, sweeps = evidence.fit(), SWEEPS * tuning.uses("sweep")
+    while sweeps and not _is_settled(evidence, verdict):
+        approach_from_the_roomier_side(evidence, _sharpest_place(evidence))
+        blind, guide = guide is None, (yield from sweep(evidence, guide, not evidence.swept))
+        if guide is None:
+            return Verdict(Reason.UNCONFIRMED, Check.IT_IS_BLUR)
+        verdict, sweeps = (yield from land(evidence, guide)), sweeps - (not blind)
+    return verdict
+
+
+def _is_settled(evidence: Evidence, verdict: Verdict) -> bool:
+    """Whether more care could not change the verdict."""
+    fit = evidence.fit()
+    if verdict.reason is Reason.UNCONFIRMED:
+        hopeless = verdict.final and verdict.failed_check is Check.THE_MAIN_PEAK
+        return hopeless or camera_fault(evidence) is not None
+    explained = fit is not None and fit.blur.roughness == 0
+    return verdict.reason is Reason.LOCKED or explained or evidence.swept
+
+
+def _adapt(evidence: Evidence, verdict: Verdict) -> Looking[bool]:
+    """Find out what the rig does to its frames. Return whether that was anything new."""
+    known, samples = (evidence.traits, evidence.cover), [v.sample for v in evidence.history]
+    apart = np.ptp([sample.position for sample in samples]) > 0.2 * evidence.travel.span
+    if apart and len(samples) > 3 and evidence.cover is None and evidence.tuning.uses("masking"):
+        evidence.hide(find_marks(samples))
+    if (fit := evidence.fit()) is not None:
+        # The picture is slowest to come to rest after a long move, and shows it best on a flank.
+        best, travel = _sharpest_place(evidence), evidence.travel
+        inward = math.copysign(1, travel.low + travel.span / 2 - best)
+        yield Look(evidence.reachable(best + inward * PROBE * travel.span), "probe")
+        yield Look(evidence.reachable(best + inward * _half_width(fit, evidence)), "watch")
+        yield from watch(evidence)
+    later = evidence.traits.late_frames > known[0].late_frames
+    return verdict.final or later or evidence.cover is not known[1]
+
+
+def _half_width(fit: PeakFit, evidence: Evidence) -> float:
+    return min(fit.half_width, 0.05 * evidence.travel.span)
+
+
+def _sharpest_place(evidence: Evidence) -> float:
+    fit = evidence.fit()
+    return evidence.position if fit is None else float(fit.track.positions[fit.scores.best])
+
+
+def _again(evidence: Evidence) -> Looking[Verdict]:
+    """Close in afresh, from either side of the sharpest frame so far."""
+    best, travel, last = _sharpest_place(evidence), evidence.travel, evidence.visits[-1]
+    width = 2 * _half_width(fit, evidence) if (fit := evidence.fit()) else PROBE * travel.span
+    width = math.copysign(
+        max(width, 0.04 * travel.span), evidence.traits.run_up or best - last.position
+    )
+    evidence.start_again()
+    evidence.expected = Prior(best, abs(width))
+    for place in (best - width, best + width):
+        yield Look(evidence.reachable(place), "flank")
+    return (yield from close_in(evidence, evidence.tuning.quick_places - 2))
+
+
+def _open(context: Context) -> Looking[None]:
+    """Take two frames that differ in blur, as near focus as is known."""
+    evidence, prior = context.evidence, context.prior
     first = yield Look(_first_place(evidence, prior), "start")
-    if brief.defocus is not None and (estimate := brief.defocus(first)) is not None:
+    if context.defocus is not None and (estimate := context.defocus(first)) is not None:
         evidence.sighting = first.position - estimate[0], estimate[1]
         prior = Prior(*evidence.sighting)
     elif prior is not None and evidence.blur_per_unit:
         prior = _checked_by_blur(prior, first, evidence, evidence.blur_per_unit)
     evidence.expected = prior
-    step = _second_step(evidence, prior)
-    yield Look(first.position + step, "jump" if prior else "probe")
-    return (yield from close_in(evidence, brief.tolerance))
-
-
-def close_in(evidence: Evidence, tolerance: float | None) -> Generator[Look, Sample, Verdict]:
-    """Ask for frames until the judge has a verdict, or they have run out."""
-    for _ in range(MOST_FRAMES):
-        fit = evidence.fit()
-        if fit is None and len(evidence.positions) >= BLIND_FRAMES:
-            break
-        if fit is None:
-            yield Look(evidence.widest_gap()[0], "probe")
-        elif isinstance(ruling := judge(evidence, fit, tolerance), Verdict):
-            return ruling
-        else:
-            yield ruling or next_look(evidence, fit, tolerance_for(evidence, fit, tolerance))
-    return Verdict(Reason.UNCONFIRMED)
+    place = evidence.reachable(first.position + _second_step(evidence, prior))
+    yield Look(place, "jump" if prior else "probe")
+    if evidence.travel.stops or first_move_showed(evidence):
+        return
+    if Powers.of([first.spectrum]).textured:
+        yield from watch(evidence)
 
 
 def _first_place(evidence: Evidence, prior: Prior | None) -> float:
     """Far from a prior, go toward it and stop well short: that frame shows how the lens blurs."""
-    here, slope = evidence.course.position, evidence.blur_per_unit
+    here, slope = evidence.position, evidence.blur_per_unit
     if prior is None or abs(here - prior.position) <= 3 * prior.sigma:
         return here
     short = min(FAR_BLUR_PX / slope if slope else prior.sigma, abs(here - prior.position))
@@ -79,13 +139,13 @@ def _checked_by_blur(prior: Prior, first: Sample, evidence: Evidence, slope: flo
 
 
 def _second_step(evidence: Evidence, prior: Prior | None) -> float:
-    """Go to the expected focus; if the first frame was there already, go well down the curve."""
-    travel, here, slope = evidence.travel, evidence.course.position, evidence.blur_per_unit
+    """Go just past the expected focus; if the first frame was there already, go well down the curve."""
+    travel, here, slope = evidence.travel, evidence.position, evidence.blur_per_unit
     inward = math.copysign(1, travel.low + travel.span / 2 - here)
     if prior is None:
         return inward * max(PROBE * travel.span, travel.step)
     ahead = travel.clamp(prior.position) - here
     far = FAR_BLUR_PX / slope if slope else 2 * prior.sigma
     if abs(ahead) > max(0.35 * far, travel.step):
-        return ahead - math.copysign(NEAR_BLUR_PX / slope if slope else 0, ahead)
+        return ahead + math.copysign(NEAR_BLUR_PX / slope if slope else 0, ahead)
     return inward * max(min(max(far, prior.sigma), PROBE * travel.span), 2 * travel.step)

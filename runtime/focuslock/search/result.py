@@ -1,11 +1,12 @@
 """What a run reports."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+import math
+from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Self
+from numbers import Integral
+from typing import Self
 
-import numpy as np
+from focuslock.errors import InputError, check_number
 
 
 class Reason(StrEnum):
@@ -29,6 +30,10 @@ class Reason(StrEnum):
     )
     BEYOND_LOWER_LIMIT = "beyond_lower_limit", "Focus lies beyond the lower end of travel."
     BEYOND_UPPER_LIMIT = "beyond_upper_limit", "Focus lies beyond the upper end of travel."
+    PEAK_TOO_FLAT = (
+        "peak_too_flat",
+        "Sharpness changes too little to focus on: open the aperture, or widen the window.",
+    )
     UNCONFIRMED = "unconfirmed", "The frames do not pin down one peak to within the tolerance."
     MISSED_PEAK = "missed_peak", "The strategy's answer is too far from the peak that frames show."
     STOPPED_SHORT = "stopped_short", "The last move ended too far from where it was sent."
@@ -36,27 +41,73 @@ class Reason(StrEnum):
     CANCELLED = "cancelled", "The run was cancelled, and the motor stopped."
 
 
+class Check(StrEnum):
+    """What the frames must show for a lock. Each has `advice` on what to do when it fails."""
+
+    advice: str
+
+    def __new__(cls, value: str, advice: str = "") -> Self:
+        member = str.__new__(cls, value)
+        member._value_, member.advice = value, advice
+        return member
+
+    IT_IS_BLUR = (
+        "it_is_blur",
+        "Fine detail did not fade faster than coarse detail. Check that the motor moves the lens,"
+        " and that the region shows lit detail.",
+    )
+    FALLS_ON_BOTH_SIDES = (
+        "falls_on_both_sides",
+        "Sharpness did not fall on both sides near enough to bound the error. Give more light, a"
+        " wider tolerance or window, or a region at one depth.",
+    )
+    THE_MAIN_PEAK = (
+        "the_main_peak",
+        "The frames hint at another focus. Set the region or the window to one opaque surface.",
+    )
+    AT_THE_ANSWER = (
+        "at_the_answer",
+        "The last frame was less sharp than focus should be. Check the motor for slip and a loose"
+        " coupling, or widen the tolerance.",
+    )
+    NO_SINGLE_FRAME = (
+        "no_single_frame",
+        "The answer rested on one frame. Keep spray, shutters and knocks away during a run.",
+    )
+    MEASURED_SCATTER = (
+        "measured_scatter",
+        "Frames taken without a move differed too much. Steady the rig and the scene, give more"
+        " light, or lengthen the settling time.",
+    )
+
+
 @dataclass(frozen=True)
-class Step:
-    """One frame of a run. `score` is its SMSG; the times are those spent to get and judge it."""
+class Traits:
+    """What a rig has shown. Give it to the next run to make that shorter: it never proves a lock.
 
-    position: float
-    score: float
-    purpose: str
-    move_s: float
-    capture_s: float
-    inference_s: float
-    compute_s: float
-    thumbnail: np.ndarray | None = field(default=None, repr=False, compare=False)
+    `late_frames` are passed over after each move. A `run_up` other than 0 is the distance over
+    which to approach each place, upwards if it is positive. `scatter` is the share by which
+    sharpness varies between frames at rest.
+    """
+
+    late_frames: int = 0
+    run_up: float = 0.0
+    scatter: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.late_frames, Integral) or self.late_frames < 0:
+            raise InputError(f"late_frames must be a whole number from 0, not {self.late_frames!r}")
+        check_number("run_up", self.run_up, above=-math.inf)
+        if self.scatter != 0:
+            check_number("scatter", self.scatter)
 
 
 @dataclass(frozen=True)
-class FocusResult:
-    """The outcome of one run. `position` is where the axis is now, locked or not.
+class SearchResult:
+    """The outcome of a search. `position` is where the axis was last said to be, locked or not.
 
     `uncertainty` is one standard deviation of the distance from best focus, in axis units.
-    `stage_s` totals "move", "capture", "inference" and "compute", the last move included.
-    `answer` is where a paper's strategy ended, before the final check.
+    `answer` is where a paper's strategy ended, before the checks.
     """
 
     locked: bool
@@ -64,23 +115,18 @@ class FocusResult:
     position: float
     uncertainty: float | None
     frames: int
-    trace: tuple[Step, ...]
-    strategy: str
-    start: float
-    moves: int
-    inferences: int
-    stage_s: Mapping[str, float]
     answer: float | None = None
     tolerance: float | None = None
     depth_of_field: float | None = None
     blur_per_unit: float | None = None
-    backend: str | None = None
-    backend_reason: str | None = None
+    failed_check: Check | None = None
+    traits: Traits = Traits()
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the result as JSON types, without thumbnails."""
-        steps = [asdict(replace(step, thumbnail=None)) for step in self.trace]
-        for step in steps:
-            del step["thumbnail"]
-        fields = asdict(replace(self, trace=()))
-        return fields | {"reason": str(self.reason), "message": self.reason.message, "trace": steps}
+    @property
+    def message(self) -> str:
+        """The reason in plain words, with the check that failed and what to do."""
+        check = self.failed_check
+        if check is None:
+            return self.reason.message
+        advice = f" {check.advice}" if self.reason is Reason.UNCONFIRMED else ""
+        return f"{self.reason.message} The check {check} failed.{advice}"

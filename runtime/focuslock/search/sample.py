@@ -1,13 +1,17 @@
 """One frame of a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
+import cv2
 import numpy as np
 
+from focuslock.frames import shrunk
+from focuslock.inference import ScoreModel
 from focuslock.measures import classical
 from focuslock.measures.masking import Cover
-from focuslock.measures.spectrum import Spectrum, spectrum, without_hot_pixels
+from focuslock.measures.spectrum import Spectrum, median_spectrum, spectrum, without_hot_pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,11 +19,17 @@ class Sample:
     """A grey ROI, and where the lens was. Each measure is computed once, when it is asked for."""
 
     position: float
-    lens: np.ndarray  # where it was, under each guess at backlash
     grey: np.ndarray
     white: float  # the top of the camera's range
     cover: Cover | None = None  # hides what is not to be focused on
-    learned_blur_px: float | None = None
+    learned: ScoreModel | None = None
+    companions: tuple[Self, ...] = ()  # all the frames of this view, where it stands for several
+
+    @cached_property
+    def learned_blur_px(self) -> float | None:
+        if self.companions:
+            return self.companions[0].learned_blur_px
+        return self.learned.blur_px(self.grey) if self.learned else None
 
     @cached_property
     def smsg(self) -> float:
@@ -32,11 +42,28 @@ class Sample:
 
     @cached_property
     def spectrum(self) -> Spectrum:
+        if self.companions:
+            return median_spectrum([sample.spectrum for sample in self.companions])
         return spectrum(self.clean)
+
+    @cached_property
+    def coarse_detail(self) -> np.ndarray:
+        """The picture without its shading and its noise, at 64 px a side or so."""
+        if self.companions:
+            return self.companions[-1].coarse_detail
+        small = shrunk(self.clean, 128)[0].astype(np.float32)
+        return np.asarray(cv2.GaussianBlur(small, (0, 0), 1) - cv2.blur(small, (11, 11)))[::2, ::2]
 
     @cached_property
     def brightest(self) -> float:
         return float(self.clean.max())
+
+    def under(self, cover: Cover) -> Self:
+        """Return the same frame with part of it hidden. The learned score sees all of it."""
+        hidden = replace(self, cover=cover)
+        if "learned_blur_px" in vars(self):
+            vars(hidden)["learned_blur_px"] = self.learned_blur_px
+        return hidden
 
     def same_picture(self, other: "Sample") -> bool:
         row = len(self.grey) // 2  # one row settles it for nearly every pair

@@ -1,46 +1,44 @@
-"""What a strategy is: a generator that asks for frames, and returns where to end."""
+"""What a strategy is: a generator that asks for frames, and returns how it ended."""
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
 from focuslock.search.evidence import Evidence
-from focuslock.search.result import Reason
+from focuslock.search.prior import Prior
+from focuslock.search.result import Check, Reason
 from focuslock.search.sample import Sample
-from focuslock.search.settings import Prior
 
 
 @dataclass(frozen=True)
 class Look:
-    """Take a frame at `position`, going by way of `via` to take up any backlash."""
+    """Take a frame at `position`. With None for it, take another frame without a move."""
 
-    position: float
+    position: float | None
     purpose: str
-    via: float | None = None
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The end of a search. A lock says where to go, and how sure that is."""
+    """How a stage ended. `final` says that the frames it has can never lead to a lock."""
 
     reason: Reason
-    position: float | None = None
-    via: float | None = None
-    uncertainty: float | None = None
+    failed_check: Check | None = None
     tolerance: float | None = None
+    final: bool = False
 
 
 @dataclass(frozen=True)
-class Brief:
+class Context:
     """What a strategy may use. `defocus` gives a CNN's estimate for a frame, with its spread."""
 
     evidence: Evidence
-    tolerance: float | None
     prior: Prior | None
     defocus: Callable[[Sample], tuple[float, float] | None] | None
     score: Callable[[Sample], float]
 
 
-type Search = Generator[Look, Sample, Verdict | float]
-"""A strategy that returns a bare position has it checked by the loop."""
+type Looking[Outcome] = Generator[Look, Sample, Outcome]
+type Answering = Looking[float]
+"""A strategy that returns a bare position, which is then checked."""
 
-type Strategy = Callable[[Brief], Search]
+type Strategy = Callable[[Context], Looking[Verdict] | Answering]

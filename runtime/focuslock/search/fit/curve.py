@@ -66,5 +66,8 @@ class Curve:
     def blur_px(self, fall: float) -> float:
         return float(np.interp(fall, self.falls, BLURS_PX))
 
+    def fall_of(self, blur_px: float) -> float:
+        return float(np.interp(blur_px, BLURS_PX, self.falls))
+
     def variance(self, fall: np.ndarray) -> np.ndarray:
         return np.square(fall * (TRUST[0] + TRUST[1] * self.roughness + FAR_DISTRUST * fall))

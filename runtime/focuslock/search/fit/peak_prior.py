@@ -21,7 +21,7 @@ def peak_prior(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return a grid of foci, the log slope to expect at each, and the mass [guess, focus].
 
-    `slips[frame, guess]` is how far the lens was from the axis, under each guess at backlash.
+    `slips[frame, guess]` is how far the lens was from where the blur fit took it to be.
     """
     best, (low, high) = scores.best_position, scores.bracket
     if not low < blur.focus < high:
@@ -34,7 +34,9 @@ def peak_prior(
     mass = density * (cells / (density[0] @ cells))
 
     width = np.sort(np.abs(scores.positions - best))[1] / 4 + half_width
-    mass += LOST * (0.1 + blur.roughness) * cells / width / (1 + ((foci - best) / width) ** 2) ** 2
+    mass += (
+        LOST * (0.1 + scores.roughness) * cells / width / (1 + ((foci - best) / width) ** 2) ** 2
+    )
     slack = np.abs(slips).max(0)[:, None]
     mass *= np.where((foci > low - slack) & (foci < high + slack), 1, UNBRACKETED)
     mass *= np.where((foci > hints.walls[0]) & (foci < hints.walls[1]), 1, WALLED)
@@ -49,15 +51,13 @@ def _spread_blur_fit(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return its density at [guess, focus], and its mean log slope at each focus."""
     reach = REACH_DOUBT @ np.sort(np.abs(scores.positions - blur.focus))[:2]
-    variance = (half_width * (WIDTH_DOUBT[0] + WIDTH_DOUBT[1] * blur.roughness)) ** 2
-    variance += (reach * (1 + 2 * blur.roughness)) ** 2
+    variance = (half_width * (WIDTH_DOUBT[0] + WIDTH_DOUBT[1] * scores.roughness)) ** 2
+    variance += (reach * (1 + 2 * scores.roughness)) ** 2
     # It took every frame to be where the axis said, and leant most on the sharpest.
     lean = np.exp(-scores.falls / 2)
-    shift = lean @ slips / lean.sum()
-    variance += 4 * lean @ (slips - shift) ** 2 / lean.sum()
+    variance += 4 * lean @ slips**2 / lean.sum()
     softness = np.sqrt(variance[:, None, None] + grids.cells(blur.foci) ** 2 / 4, dtype=np.float32)
-    apart = (foci[:, None] - blur.foci).astype(np.float32) - shift.astype(np.float32)[:, None, None]
-    apart /= softness
+    apart = (foci[:, None] - blur.foci).astype(np.float32) / softness
     kernel = 1 / (softness * np.square(3 + apart * apart))
     density = kernel @ blur.mass.sum(1).astype(np.float32)
     return density, kernel[0] @ (blur.mass @ blur.log_slopes) / density[0]

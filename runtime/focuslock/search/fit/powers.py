@@ -27,6 +27,7 @@ class Powers:
     noise: np.ndarray
     brightness: np.ndarray
     scale: np.ndarray
+    frames: np.ndarray
     darkest: float
     clipping_scatter: np.ndarray | float = 0.0  # of each frame's log energy
 
@@ -52,11 +53,12 @@ class Powers:
             noise,
             brightness,
             scale,
+            np.array([[one.frames] for one in spectra]),
             min(one.darkest for one in spectra),
         )
 
     def only(self, frames: np.ndarray) -> Self:
-        per_frame = ("by_sector", "signal", "noise", "brightness", "scale")
+        per_frame = ("by_sector", "signal", "noise", "brightness", "scale", "frames")
         return replace(self, **{name: getattr(self, name)[frames] for name in per_frame})
 
     def gain_doubt(self, anchor: int) -> np.ndarray:
@@ -108,7 +110,8 @@ class Powers:
         variance = 2 * noise * (2 * np.maximum(self.signal - self.floor, 0) + noise) / self.terms
         # The noise itself is known only so well, and moves with the gain.
         return np.sqrt(
-            1.2 * variance + 0.5 * self.noise**2 / self.terms[-1] + (0.05 * self.floor) ** 2
+            (1.2 * variance + 0.5 * self.noise**2 / self.terms[-1]) / self.frames
+            + (0.05 * self.floor) ** 2
         )
 
     @cached_property

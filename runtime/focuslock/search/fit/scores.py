@@ -8,9 +8,10 @@ import numpy as np
 
 from focuslock.search.fit.blur import BlurFit
 from focuslock.search.fit.powers import Powers
+from focuslock.search.fit.scatter import LEAST_SCATTER, Repeats
 
-LEAST_SCATTER = 0.0017  # what a still rig's frames differ by
-ROUGH_SCATTER = 0.008  # more, for each unit of the blur fit's roughness
+ROUGH_SCATTER = 0.008  # for each unit of the blur fit's roughness
+UNSTEADY = 0.05  # the measured scatter that accounts for half of that roughness
 SHAKE_SCATTER = 0.25  # more, for each share of the energy that has changed direction
 
 
@@ -19,24 +20,30 @@ class Scores:
     positions: np.ndarray
     values: np.ndarray
     scatter: np.ndarray
+    unsteadiness: float  # one frame's scatter at the top, beyond the sensor's noise
+    roughness: float  # the blur fit's, as far as that does not explain it
 
     @classmethod
-    def of(cls, positions: np.ndarray, powers: Powers, blur: BlurFit) -> Self:
+    def of(cls, positions: np.ndarray, powers: Powers, blur: BlurFit, repeats: Repeats) -> Self:
         # Take out only the changes of gain that the low bands leave no doubt of.
         shown = blur.gain**2 + 1e-6
         values = np.log(powers.energy) - blur.gain * shown / (shown + 2 * blur.gain_scatter**2)
         # Defocus blurs all directions alike, so a frame lopsided beside the best was shaken.
         weights = powers.bands.terms * (powers.weights / powers.terms)[:, None]
         shares = (powers.by_sector * weights).sum(1) / powers.energy[:, None]
+        measured = repeats.scatter(values)
+        unsteadiness = float(measured[values.argmax()])
+        roughness = blur.roughness / (1 + (unsteadiness / UNSTEADY) ** 2)
         variance = (
             LEAST_SCATTER**2
-            + (ROUGH_SCATTER * blur.roughness) ** 2
+            + (ROUGH_SCATTER * roughness) ** 2
+            + measured**2 / powers.frames[:, 0]
             + (SHAKE_SCATTER * np.abs(shares - shares[values.argmax()]).sum(1)) ** 2
             + (powers.energy_scatter / powers.energy) ** 2
             + powers.clipping_scatter**2
             + np.minimum(blur.gain_scatter, np.abs(blur.gain)) ** 2 / 4
         )
-        return cls(positions, values, np.sqrt(variance))
+        return cls(positions, values, np.sqrt(variance), unsteadiness, roughness)
 
     @cached_property
     def best(self) -> int:
@@ -56,14 +63,14 @@ class Scores:
         return np.asarray(np.hypot(self.scatter, self.scatter[self.best]))
 
     @cached_property
-    def lower(self) -> np.ndarray:
-        """The positions of the frames that are clearly less sharp than the best."""
-        return np.asarray(self.positions[self.falls > 3 * np.minimum(self.fall_scatter, 0.2)])
+    def lower_rows(self) -> np.ndarray:
+        """Which frames are clearly less sharp than the best."""
+        return np.asarray(self.falls > 3 * np.minimum(self.fall_scatter, 0.2))
 
     @cached_property
     def bracket(self) -> tuple[float, float]:
         """The nearest of those on each side of the best: a single peak lies between them."""
-        return neighbours(self.lower, self.best_position)
+        return neighbours(self.positions[self.lower_rows], self.best_position)
 
 
 def neighbours(

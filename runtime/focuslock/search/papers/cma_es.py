@@ -5,20 +5,20 @@ import warnings
 
 import numpy as np
 
-from focuslock.search.strategy import Brief, Look, Search
+from focuslock.search.strategy import Answering, Context, Look
 
 POPULATION = 4  # the method's default in one dimension
 PATIENCE = 3  # generations without gain
 MOST_GENERATIONS = 20
 
 
-def cma_es(brief: Brief) -> Search:
+def cma_es(context: Context) -> Answering:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # it warns on import where matplotlib is absent
         import cma
 
-    travel = brief.evidence.travel
-    start = (travel.clamp(brief.evidence.course.position) - travel.low) / travel.span
+    travel = context.evidence.travel
+    start = (travel.clamp(context.evidence.position) - travel.low) / travel.span
     rng = np.random.default_rng(round(start * 1e6))
     options = {
         "bounds": [0, 1],
@@ -37,7 +37,7 @@ def cma_es(brief: Brief) -> Search:
         shares, samples = search.ask(), []
         for (share,) in shares:
             samples.append((yield Look(travel.low + float(share) * travel.span, "sample")))
-        scores = [brief.score(sample) for sample in samples]
+        scores = [context.score(sample) for sample in samples]
         search.tell(shares, [-score for score in scores])
         if max(scores) > top:
             best, top, stale = samples[int(np.argmax(scores))].position, max(scores), 0

@@ -1,16 +1,21 @@
 """Signs that a peak is only a side lobe, and where the main one would then be."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from focuslock.search.claim import Claim
 from focuslock.search.fit.blur import fit_blur
 from focuslock.search.fit.hints import Hints
 from focuslock.search.fit.otf import attenuation, blur_row
 from focuslock.search.fit.peak import PeakFit
+from focuslock.search.sample import Sample
 
 PERIODIC = 0.75  # the share of the power that two neighbouring bands hold in a regular pattern
 STEEPEST = 0.5  # periods of blur, at which a band's power changes fastest
+NEGATIVE = -0.35  # the correlation of two frames, below which one is a negative of the other
+WEAKEST_NEGATIVE = 0.3  # of the strongest detail: the rings of a blur reverse less than that
 CLEAR = 3.5  # standard deviations
 
 
@@ -21,8 +26,20 @@ class Rival(NamedTuple):
     radius: float
 
 
-def rivals(fit: PeakFit, focus: float, travel: tuple[float, float]) -> list[Rival]:
-    return _rings(fit, focus) or _stronger_frame(fit, focus, travel) or _other_layer(fit, focus)
+def rivals(claim: Claim) -> list[Rival]:
+    fit, (focus, _), ends = claim.fit, claim.focus, claim.evidence.travel.ends
+    found = _rings(fit, focus) or _stronger_frame(fit, focus, ends) or _other_layer(fit, focus)
+    if len(fit.scores.positions) >= 5 and ends[0] < fit.blur.focus < ends[1]:
+        found.append(Rival(fit.blur.focus, 2 * fit.depth_of_field))
+    return found
+
+
+def contrast_reverses(samples: Sequence[Sample]) -> bool:
+    """A transparent subject vanishes at focus, and its peaks on each side are negatives."""
+    details = np.array([sample.coarse_detail.ravel() for sample in samples])
+    strength = np.linalg.norm(details, axis=1)
+    strong = details[strength > WEAKEST_NEGATIVE * strength.max()]
+    return len(strong) > 1 and bool(np.corrcoef(strong).min() < NEGATIVE)
 
 
 def _rings(fit: PeakFit, focus: float) -> list[Rival]:

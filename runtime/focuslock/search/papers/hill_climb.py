@@ -7,7 +7,7 @@ from collections.abc import Generator
 
 from focuslock.errors import InputError
 from focuslock.search.sample import Sample
-from focuslock.search.strategy import Brief, Look, Search
+from focuslock.search.strategy import Answering, Context, Look
 
 ENCODER_UNITS = 512
 COARSE_STEP, FINE_STEP, ULTRA_FINE_STEP, DECAY = 32, 8, 2, 0.5
@@ -15,30 +15,30 @@ COARSE_STEP, FINE_STEP, ULTRA_FINE_STEP, DECAY = 32, 8, 2, 0.5
 type Climb = Generator[Look, Sample, tuple[float, float]]
 
 
-def cnn(brief: Brief) -> Search:
+def cnn(context: Context) -> Answering:
     """Configuration B: one prediction."""
-    return (yield from _jump(brief))
+    return (yield from _jump(context))
 
 
-def hybrid(brief: Brief) -> Search:
+def hybrid(context: Context) -> Answering:
     """Configuration C: the CNN's jump, then both climbs."""
-    coarse = yield from _jump(brief)
-    score = brief.score((yield Look(coarse, "jump")))
-    return (yield from _both_climbs(brief, coarse, score))
+    coarse = yield from _jump(context)
+    score = context.score((yield Look(coarse, "jump")))
+    return (yield from _both_climbs(context, coarse, score))
 
 
-def hill_climb(brief: Brief) -> Search:
+def hill_climb(context: Context) -> Answering:
     """Configuration A. The paper gives no full-range stage: this one strides uphill until the
     score falls, turning once if it set off the wrong way."""
-    travel = brief.evidence.travel
-    best = position = travel.clamp(brief.evidence.course.position)
-    top = brief.score((yield Look(position, "start")))
+    travel = context.evidence.travel
+    best = position = travel.clamp(context.evidence.position)
+    top = context.score((yield Look(position, "start")))
     for direction in (-1, 1):
         position = origin = best
         while (
-            ahead := travel.clamp(position + direction * COARSE_STEP * _unit(brief))
+            ahead := travel.clamp(position + direction * COARSE_STEP * _unit(context))
         ) != position:
-            position, score = ahead, brief.score((yield Look(ahead, "coarse")))
+            position, score = ahead, context.score((yield Look(ahead, "coarse")))
             if score > top:
                 best, top = position, score
             elif _change(score, top) < -0.01:
@@ -46,35 +46,35 @@ def hill_climb(brief: Brief) -> Search:
         if best != origin and position not in travel.ends:
             break
     # Algorithm 2 only goes down the travel, so start it above the peak.
-    above = travel.clamp(best + COARSE_STEP / 2 * _unit(brief))
-    return (yield from _both_climbs(brief, above, brief.score((yield Look(above, "coarse")))))
+    above = travel.clamp(best + COARSE_STEP / 2 * _unit(context))
+    return (yield from _both_climbs(context, above, context.score((yield Look(above, "coarse")))))
 
 
-def _jump(brief: Brief) -> Generator[Look, Sample, float]:
-    if brief.defocus is None:
+def _jump(context: Context) -> Generator[Look, Sample, float]:
+    if context.defocus is None:
         raise InputError("this strategy needs a model trained for the rig")
-    sample = yield Look(brief.evidence.course.position, "start")
-    if (estimate := brief.defocus(sample)) is None:
+    sample = yield Look(context.evidence.position, "start")
+    if (estimate := context.defocus(sample)) is None:
         raise InputError(f"the model was not trained on a region of {sample.grey.shape} pixels")
-    return brief.evidence.travel.clamp(sample.position - estimate[0])
+    return context.evidence.travel.clamp(sample.position - estimate[0])
 
 
-def _both_climbs(brief: Brief, position: float, score: float) -> Generator[Look, Sample, float]:
-    position, score = yield from fine(brief, position, score)
-    position, _ = yield from ultra_fine(brief, position, score)
+def _both_climbs(context: Context, position: float, score: float) -> Generator[Look, Sample, float]:
+    position, score = yield from fine(context, position, score)
+    position, _ = yield from ultra_fine(context, position, score)
     return position
 
 
-def fine(brief: Brief, position: float, score: float) -> Climb:
+def fine(context: Context, position: float, score: float) -> Climb:
     """Algorithm 2. Turning at a boundary counts as an iteration, or it could turn for ever."""
-    travel, unit = brief.evidence.travel, _unit(brief)
+    travel, unit = context.evidence.travel, _unit(context)
     best, top, direction, step = position, score, -1, float(FINE_STEP)
     for _ in range(15):
         ahead = position + direction * step * unit
         if ahead != travel.clamp(ahead):
             direction = -direction
             continue
-        previous, score = score, brief.score((yield Look(ahead, "fine")))
+        previous, score = score, context.score((yield Look(ahead, "fine")))
         if score > top:
             best, top = ahead, score
         change = _change(score, previous)
@@ -86,15 +86,15 @@ def fine(brief: Brief, position: float, score: float) -> Climb:
     return best, top
 
 
-def ultra_fine(brief: Brief, position: float, top: float) -> Climb:
+def ultra_fine(context: Context, position: float, top: float) -> Climb:
     """Algorithm 3."""
-    travel, unit = brief.evidence.travel, _unit(brief)
+    travel, unit = context.evidence.travel, _unit(context)
     best, step, declines = position, float(ULTRA_FINE_STEP), 0
     for _ in range(10):
         position += step * unit
         if step < 1 or position != travel.clamp(position):
             break
-        score = brief.score((yield Look(position, "ultra-fine")))
+        score = context.score((yield Look(position, "ultra-fine")))
         change = _change(score, top)
         if score > top:
             best, top, declines = position, score, 0
@@ -108,8 +108,8 @@ def ultra_fine(brief: Brief, position: float, top: float) -> Climb:
     return best, top
 
 
-def _unit(brief: Brief) -> float:
-    travel = brief.evidence.travel
+def _unit(context: Context) -> float:
+    travel = context.evidence.travel
     return max(travel.span / ENCODER_UNITS, travel.resolution / FINE_STEP)
 
 

@@ -1,0 +1,51 @@
+"""How much the score varies between frames that were taken without a move."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from focuslock.measures.spectrum import Spectrum
+from focuslock.search.fit.powers import Powers
+
+LEAST_SCATTER = 0.0017  # of the log score: what a still rig's frames differ by
+
+
+def log_scores(spectra: Sequence[Spectrum]) -> tuple[np.ndarray, np.ndarray]:
+    """Return each frame's log score, and the scatter that the sensor's noise alone gives it."""
+    powers = Powers.of(spectra)
+    return np.log(powers.energy), np.hypot(powers.energy_scatter / powers.energy, LEAST_SCATTER)
+
+
+@dataclass(frozen=True, eq=False)
+class Repeats:
+    """For each visit, the `variance` of its log scores beyond sensor noise, from `counts` frames.
+
+    `expected` is the scatter to assume until any has been measured.
+    """
+
+    variance: np.ndarray
+    counts: np.ndarray
+    expected: float = 0.0
+
+    @classmethod
+    def of(cls, visits: Sequence[Sequence[Spectrum]], expected: float = 0.0) -> Self:
+        variance = np.zeros(len(visits))
+        for index, spectra in enumerate(visits):
+            if len(spectra) > 1:
+                scores, noise = log_scores(spectra)
+                variance[index] = scores.var(ddof=1) - np.mean(noise**2)
+        return cls(variance, np.array([len(spectra) for spectra in visits]), expected)
+
+    def scatter(self, scores: np.ndarray) -> np.ndarray:
+        """Return one frame's scatter at each visit, pooled from visits of like sharpness.
+
+        Unsteady air and vibration add blur, which matters less where there is much already.
+        """
+        if (freedom := self.counts - 1).sum() == 0:
+            return np.full(len(scores), self.expected)
+        weights = freedom * (np.exp(-2 * np.abs(scores[:, None] - scores)) + 1e-3)
+        variance = np.maximum(weights @ self.variance / weights.sum(1), 0)
+        # A few frames can agree by chance.
+        return np.sqrt(variance * (1 + 2 / freedom.sum()) + self.expected**2 / freedom.sum() ** 2)

@@ -1,0 +1,166 @@
+"""The checks that frames must pass for a lock, whichever strategy chose them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from focuslock.search.claim import Claim
+from focuslock.search.fit.powers import Powers
+from focuslock.search.fit.scatter import log_scores
+from focuslock.search.fit.scores import neighbours
+from focuslock.search.result import Check
+from focuslock.search.rivals import contrast_reverses, rivals
+from focuslock.search.settling import frames_needed
+from focuslock.search.strategy import Look
+
+
+class Objection(NamedTuple):
+    """A check that failed, and the look that could settle it, if there is one."""
+
+    check: Check
+    look: Look | None = None
+
+
+type Outcome = bool | Look
+"""True if the check passes. A look means that it cannot pass before that has been seen."""
+
+
+def first_objection(claim: Claim, *only: Check) -> Objection | None:
+    """Return what stands against a lock where the lens now is. The cheapest checks come first."""
+    for check, passes in CHECKS.items():
+        if (check in only or not only) and claim.evidence.tuning.uses(check):
+            outcome = passes(claim)
+            if outcome is not True:
+                return Objection(check, outcome or None)
+    return None
+
+
+def it_is_blur(claim: Claim) -> Outcome:
+    """In some frame, fine detail has fallen further than coarse detail or brightness has."""
+    powers, best = claim.fit.powers, claim.fit.scores.best
+    low, high = powers.log_bounds(claim.evidence.tuning.clear)
+    least, most = low[best] - high - 2 * powers.drift, high[best] - low + 2 * powers.drift
+    coarser = np.minimum.accumulate(np.column_stack([powers.gain_doubt(best), most]), axis=1)
+    return bool((least - np.maximum(coarser[:, :-1], 0) > 0.05).any())
+
+
+def falls_on_both_sides(claim: Claim) -> Outcome:
+    """A frame on each side is clearly less sharp, near enough to bound the error."""
+    return claim.fit.track.trusted and not open_sides(claim, claim.fit.scores.lower_rows)
+
+
+def open_sides(claim: Claim, lower: np.ndarray) -> list[int]:
+    """Return the sides, -1 or 1, that neither one of the `lower` frames nor an end closes."""
+    evidence, fit, focus = claim.evidence, claim.fit, claim.target
+    travel, seen = evidence.travel, evidence.positions
+    farthest = max(evidence.tuning.farthest_flank * fit.half_width, 2 * claim.reach)
+    # The fit leaves out frames whose highlights have spilled, which only blur can do.
+    left_out = np.delete(seen, fit.track.visits) - focus
+    beside = neighbours(np.array(travel.stops), focus)
+
+    def closed(side: int) -> bool:
+        distances = claim.places[lower] * side
+        limit = max(farthest, 1.5 * abs(beside[side > 0] - focus) if travel.stops else 0)
+        end = evidence.reachable(travel.ends[side > 0])
+        return bool(
+            ((distances > 0) & (distances <= limit)).any()
+            or (left_out * side > 0).any()
+            or (abs(end - focus) <= farthest and evidence.distance_seen(end) <= claim.reach / 4)
+        )
+
+    return [side for side in (-1, 1) if not closed(side)]
+
+
+def the_main_peak(claim: Claim) -> Outcome:
+    """Every place at which the frames hint at another focus has been seen."""
+    evidence = claim.evidence
+    if contrast_reverses([visit.sample for visit in evidence.history if visit.kept]):
+        return False
+    for place, radius in [] if evidence.swept else rivals(claim):
+        place = evidence.reachable(place)
+        if evidence.distance_seen(place) > max(radius, 0.75 * evidence.travel.resolution):
+            return Look(place, "probe")
+    return True
+
+
+def at_the_answer(claim: Claim) -> Outcome:
+    """The last frame is as sharp as any, and as sharp as the others predict."""
+    fit, here, clear = claim.fit, claim.here, claim.evidence.tuning.clear
+    if here is None:
+        return False
+    scores, lens = fit.scores, fit.track.lens[here]
+    allowed = fit.fall_at(claim.tolerance)
+    if scores.falls[here] > allowed + clear * scores.fall_scatter[here]:
+        return False
+    if _below_earlier_frames(claim, allowed):
+        return False
+    if _nothing_left_to_see(claim):
+        return True
+    others = fit.without(here)
+    shortfall = scores.falls[here] - (fit.falls[here] - others.top) - allowed / 2
+    deviations = shortfall / np.sqrt(others.top_variance + scores.scatter[here] ** 2)
+    if others.mass[deviations < clear - 1].sum() < 0.05:
+        return False
+    return claim.odds_allow(fit.belief, lens)
+
+
+def _below_earlier_frames(claim: Claim, allowed: float) -> bool:
+    """Frames that the fit has dropped may be out of place, but still show how sharp focus is.
+
+    One of them may be odd, so the second best sets the standard.
+    """
+    evidence, fit = claim.evidence, claim.fit
+    earlier = [v.sample for v in evidence.history if v.kept and v not in evidence.visits]
+    if len(earlier) < 2 or not fit.track.whole:
+        return False
+    spectra = [sample.spectrum for sample in (*earlier, evidence.visits[-1].sample)]
+    scores, noise = log_scores(spectra)
+    scatter = np.hypot(np.hypot(noise, noise[-1]), 1.4 * fit.scores.unsteadiness)
+    scatter += fit.scores.scatter[fit.scores.best]
+    least = scores - evidence.tuning.clear * scatter - Powers.of(spectra).gain_doubt(-1)
+    return bool(np.sort(least[:-1])[-2] - scores[-1] > 2 * allowed)
+
+
+def _nothing_left_to_see(claim: Claim) -> bool:
+    """A recording's top may be flat or jagged, so that no curve pins it down. Once every stop
+    between two clear falls has been seen, the sharpest of them is focus."""
+    evidence, scores = claim.evidence, claim.fit.scores
+    low, high = scores.bracket
+    top = [stop for stop in evidence.travel.stops if low < stop < high]
+    seen = bool(top) and not any(map(evidence.distance_seen, top))
+    return seen and evidence.position == scores.best_position and evidence.tuning.uses("flat top")
+
+
+def no_single_frame(claim: Claim) -> Outcome:
+    """Leaving out any one of the frames nearest focus moves the answer less than the tolerance."""
+    evidence, fit, here = claim.evidence, claim.fit, claim.here
+    if _nothing_left_to_see(claim):
+        return True
+    lens = evidence.dead_band.lens
+    answer = fit.belief.error(lens)[0]
+    for row in [row for row in np.argsort(np.abs(claim.places)).tolist() if row != here][:3]:
+        visit = evidence.visits[fit.track.visits[row]]
+        if len(visit.kept) == 1 and abs(fit.without(row).error(lens)[0] - answer) > claim.reach:
+            again = np.count_nonzero(evidence.positions == visit.position) > 1
+            return False if again or evidence.travel.stops else Look(visit.position, "again")
+    return True
+
+
+def measured_scatter(claim: Claim) -> Outcome:
+    """Enough frames were taken without a move to show that the picture has come to rest, and how
+    much it varies. A recording repeats exactly, so its scatter is read off the fitted curve."""
+    evidence = claim.evidence
+    if evidence.travel.stops or len(evidence.visits[-1].kept) >= frames_needed(evidence, claim.fit):
+        return True
+    return Look(None, "repeat")
+
+
+CHECKS: dict[Check, Callable[[Claim], Outcome]] = {
+    Check.IT_IS_BLUR: it_is_blur,
+    Check.FALLS_ON_BOTH_SIDES: falls_on_both_sides,
+    Check.THE_MAIN_PEAK: the_main_peak,
+    Check.AT_THE_ANSWER: at_the_answer,
+    Check.MEASURED_SCATTER: measured_scatter,
+    Check.NO_SINGLE_FRAME: no_single_frame,
+}

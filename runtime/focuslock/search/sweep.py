@@ -1,0 +1,159 @@
+"""The last resort: sweep the travel one way, and then land by score and not by count.
+
+Positions within the sweep can be compared whatever the backlash or slip. Coming back spoils that,
+so the lens climbs the flank again until its score says how far it has left to go.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from focuslock.search.claim import Claim
+from focuslock.search.closing import BEYOND, STAY, end_passed, is_flat, prove
+from focuslock.search.evidence import Evidence, Visit
+from focuslock.search.fit.peak import PeakFit
+from focuslock.search.fit.scatter import log_scores
+from focuslock.search.planner import flank_distance
+from focuslock.search.result import Check, Reason
+from focuslock.search.strategy import Look, Looking, Verdict
+
+STRIDE = 0.38  # of the distance from focus that the score suggests
+HILL_FALL = 3.0  # frames further down than this say nothing of the top
+LANDINGS = 3
+SHIFTS = np.sinh(np.linspace(-3.2, 3.2, 25)) / 1.5  # guesses at where a landing is, in tolerances
+
+
+def sweep(evidence: Evidence, guide: PeakFit | None, whole: bool) -> Looking[PeakFit | None]:
+    """Cross the `whole` travel, or the peak alone. An earlier fit sets the strides."""
+    travel, heading = evidence.travel, _heading(evidence)
+    first, last = (evidence.reachable(end) for end in travel.ends[::heading])
+    place, stride = first, travel.span / evidence.tuning.sweep_places
+    if guide is not None and not whole:
+        place = _before_the_peak(evidence, guide, guide.scores.best_position, 1)
+    evidence.start_again()
+    while True:
+        yield Look(place, "sweep")
+        if evidence.position == last or place == last:
+            break
+        if guide is not None:
+            scores, noise = _scores(evidence.history)
+            falls = np.sort(scores)[-2] - scores[-len(evidence.visits) :] - noise[-1]
+            if not whole and falls.min() < 0.5 and falls[-2:].min() > falls.min() + 1.5:
+                break
+            stride = STRIDE * max(guide.distance_at(falls[-1]), 0.8 * guide.half_width)
+            stride = min(stride, travel.span / 12)
+        place = evidence.reachable(place + heading * max(stride, travel.step))
+    evidence.swept = evidence.swept or whole
+    if evidence.fit() is not None:
+        evidence.visits = _main_hill(evidence.visits)
+        evidence.changed()
+    return evidence.fit()
+
+
+def land(evidence: Evidence, fit: PeakFit) -> Looking[Verdict]:
+    """Land on the peak of the sweep that has just been made."""
+    claim, swept = Claim(evidence, fit), list(evidence.visits)
+    if end := end_passed(claim):
+        return Verdict(BEYOND[end], Check.FALLS_ON_BOTH_SIDES)
+    if is_flat(claim):
+        return Verdict(Reason.PEAK_TOO_FLAT, Check.FALLS_ON_BOTH_SIDES)
+    verdict = Verdict(Reason.UNCONFIRMED, Check.FALLS_ON_BOTH_SIDES)
+    if claim.focus[1] > 1.5 * claim.reach:
+        return verdict
+    heading, flank = _heading(evidence), flank_distance(claim)
+    remaining = -heading * claim.places
+    peak = swept[fit.track.visits[-1]].position + heading * remaining[-1]
+    climb = [swept[fit.track.visits[row]] for row in np.flatnonzero(remaining > 0).tolist()]
+    places = [swept[row] for row in fit.track.visits]
+    for visit, place in zip(places, claim.places, strict=True):
+        visit.lens, visit.doubt = np.full(len(SHIFTS), peak + place), np.zeros(len(SHIFTS))
+    expected = peak
+    for attempt in range(LANDINGS if climb else 0):
+        evidence.visits = list(places)
+        place = _before_the_peak(evidence, fit, expected, attempt)
+        left = yield from _climb(evidence, climb, remaining[remaining > 0], place, flank)
+        expected = evidence.position + heading * left
+        if left < 0:
+            continue
+        landing = evidence.visits[len(places) :][-2:]
+        evidence.visits = [*places, *landing]
+        evidence.guess_shifts(landing, peak - expected + SHIFTS * claim.tolerance)
+        verdict = yield from _last_steps(evidence, heading)
+        if verdict.reason is not Reason.UNCONFIRMED or verdict.final:
+            break
+    return verdict
+
+
+def _climb(
+    evidence: Evidence, climb: list[Visit], remaining: np.ndarray, place: float, flank: float
+) -> Looking[float]:
+    """Walk up to the flank. Return the distance left to the peak: negative if that was passed."""
+    heading, highest, steps = _heading(evidence), -math.inf, 0
+    while True:
+        yield Look(place, "climb")
+        scores, noise = _scores([*climb, evidence.history[-1]])
+        left = float(np.interp(scores[-1], np.maximum.accumulate(scores[:-1] + 1e-9), remaining))
+        scatter = np.hypot(noise[-1], evidence.traits.scatter)
+        if scores[-1] < highest - 5 * scatter and highest > scores[0]:
+            return -left
+        highest, steps = max(highest, scores[-1]), steps + 1
+        ahead = evidence.reachable(place + heading * max(min(left - flank, 0.55 * left), flank / 2))
+        if (left < 1.4 * flank and steps > 1) or ahead == place or steps > 20:
+            return left
+        place = ahead
+
+
+def _last_steps(evidence: Evidence, heading: int) -> Looking[Verdict]:
+    """Go on to the peak without turning back, and prove it."""
+    verdict = Verdict(Reason.UNCONFIRMED, Check.AT_THE_ANSWER)
+    for _ in range(3):
+        if (fit := evidence.fit()) is None:
+            break
+        claim = Claim(evidence, fit)
+        ahead = heading * fit.belief.error(evidence.dead_band.lens)[0]
+        if ahead < STAY * claim.tolerance:
+            break
+        yield Look(evidence.reachable(evidence.position + heading * ahead), "answer")
+        if (fit := evidence.fit()) is not None:
+            verdict, _ = yield from prove(Claim(evidence, fit))
+        if verdict.reason is not Reason.UNCONFIRMED or verdict.final:
+            break
+    return verdict
+
+
+def approach_from_the_roomier_side(evidence: Evidence, focus: float) -> None:
+    """Make every later look arrive one way, by a run-up longer than any backlash."""
+    travel = evidence.travel
+    run_up = evidence.tuning.most_backlash * travel.full_span
+    run_up = math.copysign(run_up, focus - travel.low - travel.span / 2)
+    evidence.traits = replace(evidence.traits, run_up=run_up)
+
+
+def _heading(evidence: Evidence) -> int:
+    return 1 if evidence.traits.run_up >= 0 else -1
+
+
+def _before_the_peak(evidence: Evidence, fit: PeakFit, peak: float, caution: int) -> float:
+    slip = 0.05 * evidence.travel.full_span * (1 + caution)
+    return evidence.reachable(peak - _heading(evidence) * (fit.distance_at(1) + slip))
+
+
+def _scores(visits: list[Visit]) -> tuple[np.ndarray, np.ndarray]:
+    return log_scores([visit.sample.spectrum for visit in visits])
+
+
+def _main_hill(visits: list[Visit]) -> list[Visit]:
+    """Return the visits around the sharpest, as far down as the score goes on falling."""
+    scores = _scores(visits)[0]
+    best = int(np.convolve(np.pad(scores, 1, "edge"), [1, 3, 1], "valid").argmax())
+    ends = []
+    for side in (-1, 1):
+        end, lowest = best, scores[best]
+        while 0 <= end + side < len(visits) and scores[best] - lowest < HILL_FALL:
+            if scores[end + side] > lowest + 0.3 and scores[best] - lowest > 0.7:
+                break
+            end += side
+            lowest = min(lowest, scores[end])
+        ends.append(end)
+    return visits[ends[0] : ends[1] + 1]

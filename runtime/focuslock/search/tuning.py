@@ -1,0 +1,41 @@
+"""The constants by which the search decides. Those of the optical model are in `fit`."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """A fall is a drop in the natural log of the score, so 0.1 is about a tenth."""
+
+    # What a lock promises.
+    tolerance_per_depth: float = 1 / 6  # the default tolerance, as a share of the depth of field
+    flattest: float = 0.06  # of the limits: a default tolerance above this is no focus at all
+    within: float = 0.95  # the least chance of being within the tolerance
+    false: float = 0.003  # the most chance of being three tolerances out
+    clear: float = 3.0  # standard deviations: a smaller difference may be noise
+
+    # Where the flanks are seen.
+    flank_tolerances: float = 3.0  # nearer flanks predict the top better, but are harder to hit
+    flank_falls: tuple[float, float] = (0.02, 0.5)  # above a quiet rig's noise; inside the model
+    farthest_flank: float = 3.0  # half-widths: a fall from further out says little of the top
+
+    # The faults that are allowed for.
+    most_backlash: float = 0.16  # of the limits, beyond what was stated
+    no_backlash: float = 0.75  # the prior chance that the stated backlash is right
+    most_late_frames: int = 4  # that a camera's queue holds
+    most_settling_frames: int = 14  # that a lens may need to come to rest
+    averaged_scatter: float = 0.05  # of the log score: frames are repeated to get down to this
+    most_repeats: int = 4  # at one place, for that purpose
+
+    # Budgets. Each is about twice what a rig needs if that stage can focus it.
+    quick_places: int = 11
+    blind_places: int = 12  # to look for any change of sharpness
+    sweep_places: int = 32  # across the travel, with nothing to go by
+    most_frames: int = 150
+
+    # Mechanisms to leave out, by name. Only the ablation benchmark and the tests do so.
+    without: Collection[str] = ()
+
+    def uses(self, mechanism: str) -> bool:
+        return mechanism not in self.without
