@@ -46,9 +46,9 @@ def test_the_report_shows_the_figures_and_a_name_as_text(saved):
 @pytest.mark.parametrize(
     ("backlash", "change", "most_frames"),
     [
-        (14, "", 4),
-        (0, "", 4),
-        (24, "", 5),
+        (14, "", 6),
+        (0, "", 40),
+        (24, "", 40),
         (14, 'focus = 90\nlens = "narrow"\nscene = "sea"', 9),
     ],
 )

@@ -1,4 +1,3 @@
-from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +6,7 @@ import pytest
 from focuslock.calibrate import MeasuringRig, NotMeasured, measure_rig
 from focuslock.sim import Lens, Motor, View, aerial_rig
 from tests.motion.axes import recorded
+from tests.rig.rigs import delay
 
 SMALL = View(shape=(256, 256))
 
@@ -42,20 +42,12 @@ def test_the_settling_time_outlasts_the_ringing(ringing_s):
     assert 0.85 * ringing_s <= measured(rig).settle_s <= 2 * ringing_s
 
 
-class Queued:
-    def __init__(self, camera, depth):
-        self._camera, self._queue = camera, deque(camera.capture() for _ in range(depth))
-
-    def capture(self):
-        self._queue.append(self._camera.capture())
-        return self._queue.popleft()
-
-
 @pytest.mark.parametrize(("depth", "start"), [(1, 20), (4, 400), (2, 85)])
 def test_stale_frames_are_counted_and_spoil_nothing(depth, start):
     # From 85, the first move lands on the mirror image of the start.
     rig = aerial_rig(3, Lens(0.3), start=start, focus=200, motor=Motor(backlash=6), view=SMALL)
-    found = measured(rig, Queued(rig.camera, depth))
+    delay(rig.camera, depth)
+    found = measured(rig)
     assert found.stale_frames == depth
     assert found.backlash == pytest.approx(6, abs=1)
 

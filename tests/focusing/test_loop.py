@@ -160,8 +160,8 @@ def test_a_motor_that_stalls_on_the_last_move_is_no_lock():
 
     class Stalling(Toy):
         def move_to(self, position):
-            last = len(self.commands) == len(healthy.commands) - 1
-            super().move_to(position - 20 * last)
+            stalled = len(self.commands) >= len(healthy.commands) - 1
+            super().move_to(self.focus - 20 if stalled else position)
 
     rig = Stalling()
     assert autofocus(rig, rig, "cma", tolerance=2).reason == "stopped_short"

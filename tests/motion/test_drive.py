@@ -1,6 +1,9 @@
 import threading
+from itertools import accumulate
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from focuslock.motion.cancelling import Cancelled
 from focuslock.motion.drive import Drive
@@ -41,22 +44,31 @@ def test_arrivals_in_one_direction_share_a_run_up_inside_the_window():
     assert targets == [95, 100, 102, 104, 400]
 
 
-@pytest.mark.parametrize("backlash", [0, 8, 14])
-@pytest.mark.parametrize("last", [250, 350])
-@pytest.mark.parametrize("offset", [-3, 3])
-def test_an_unchecked_move_is_right_although_the_backlash_has_changed(backlash, last, offset):
+@settings(derandomize=True, deadline=None)
+@given(
+    backlash=st.integers(0, 16),
+    first=st.sampled_from([250, 350]),
+    steps=st.lists(st.integers(-12, 12), max_size=6),
+    offsets=st.lists(st.integers(-40, 40), min_size=1, max_size=3),
+)
+def test_an_unchecked_move_is_right_whatever_the_backlash_is_now(backlash, first, steps, offsets):
     axis = sim_axis(backlash=backlash)
     drive = Drive(axis, backlash=8, margin=8)
     drive.read()
-    drive.move_lens(last)
-    before = axis.lens_position()
-    drive.place_lens(last + offset, drive.run_up())
-    assert axis.lens_position() - before == pytest.approx(offset)
+    for position in accumulate(steps, initial=first):
+        drive.move_lens(position)
+    before, approach = axis.lens_position(), drive.approach()
+    for offset in offsets:
+        drive.place_lens(position + offset, approach)
+        assert axis.lens_position() == pytest.approx(before + offset)
+        assert drive.position == pytest.approx(position + offset)
 
 
-def test_a_run_up_is_called_for_only_by_a_margin_or_a_search():
+def test_an_approach_is_called_for_only_by_a_margin_or_a_search():
     drive = Drive(sim_axis(), backlash=8)
-    assert (drive.run_up(), drive.run_up(-20)) == (0, -28)
+    drive.read()
+    drive.move_lens(200)
+    assert (drive.approach(), drive.approach(-20)) == ((), (24, -4))
 
 
 def test_the_lens_settles_after_an_arrival_and_not_after_its_run_up():

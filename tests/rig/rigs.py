@@ -1,5 +1,6 @@
 """Configs for tests, and emulated hardware for them to name."""
 
+from collections import deque
 from contextlib import contextmanager
 
 from focuslock.rig import load_config
@@ -31,6 +32,13 @@ driver = "grbl"
 port = "/dev/ttyUSB0"
 limits = [-10, -1]
 """
+
+
+def delay(camera, frames):
+    """Make a simulated camera hand over each of its frames that many captures late."""
+    capture = camera.capture
+    queue = deque(capture() for _ in range(frames))
+    camera.capture = lambda: (queue.append(capture()), queue.popleft())[1]
 
 
 def write(folder, text):

@@ -11,7 +11,7 @@ from focuslock.rig import open_rig, switch_chart_out
 from focuslock_bridge import CONTROLLERS, PositionUnknown
 from tests.bridge.bench import scale_of
 from tests.motion.axes import recorded
-from tests.rig.rigs import SIM, calibrated, config_of, emulated
+from tests.rig.rigs import SIM, calibrated, config_of, delay, emulated
 
 CHART = """
 [chart]
@@ -230,7 +230,8 @@ def test_a_stated_settling_time_overrules_a_calibrated_one(tmp_path, stated, wai
 
 def test_a_rig_takes_traits_for_each_axis(tmp_path):
     with open_rig(config_of(tmp_path, SIM)) as rig:
-        assert rig.focus(traits=Traits(late_frames=1)).traits.late_frames == 1
+        result = rig.focus(traits=Traits(late_frames=3))
+        assert [step.position for step in result.trace[:4]] == [result.start] * 4
         with pytest.raises(InputError, match="one entry for each axis"):
             rig.focus(traits=[Traits(), Traits()])
 
@@ -245,6 +246,7 @@ def test_a_calibration_takes_up_backlash_and_drops_old_frames(tmp_path):
     with open_rig(config) as rig:
         simulated = rig.simulation[0]
         simulated.axis.motor = replace(simulated.axis.motor, backlash=8)
+        delay(simulated.camera, 2)
         result = rig.focus()
         assert (result.locked, result.traits.late_frames) == (True, 2)
         assert abs(simulated.error()) <= 2

@@ -10,12 +10,12 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from tests.bridge.harness import emulator_at, scale_of
 
 from focuslock.service import Client, Supervisor
 from focuslock.service.state import State
 from focuslock.sim import VirtualClock
 from focuslock_bridge.emulators import serve_on_pty
+from tests.bridge.bench import emulator_at, scale_of
 from tests.rig.rigs import SIM, config_of, emulated, write
 from tests.service.harness import CHART, FOCUSLOCK, served, socket_path, spawned
 

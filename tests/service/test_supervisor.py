@@ -1,13 +1,13 @@
 """When the supervisor moves the lens, and when it leaves it alone."""
 
-import json
 import math
 from dataclasses import replace
+from itertools import groupby
 
 import pytest
 
 from focuslock.errors import InputError
-from tests.rig.rigs import calibrated, config_of
+from tests.rig.rigs import calibrated, config_of, delay
 from tests.service.harness import RIG, supervised
 
 PAIR = """
@@ -193,16 +193,19 @@ def test_the_status_names_the_check_that_failed(tmp_path):
 def test_what_a_rig_has_shown_is_kept_until_it_is_calibrated_again(tmp_path):
     def first_run():
         with supervised(tmp_path) as harness:
+            delay(harness.sim.camera, 2)
             harness.run_for(0.1)
             return harness.supervisor.past_run()["result"]
 
-    first_run()
-    state = json.loads((path := tmp_path / "state/state.json").read_bytes())
-    state["lock"]["traits"][0]["late_frames"] = 1
-    path.write_text(json.dumps(state))
-    assert [first_run()["traits"]["late_frames"] for _ in range(2)] == [1, 1]
+    def frames_before_moving_on(run):
+        return len(list(next(groupby(step["position"] for step in run["trace"]))[1]))
+
+    first, second = first_run(), first_run()
+    assert first["traits"]["late_frames"] == second["traits"]["late_frames"] == 2
+    assert (frames_before_moving_on(first), frames_before_moving_on(second)) == (1, 3)
+    assert second["frames"] < first["frames"]
     calibrated(config_of(tmp_path, RIG))
-    assert first_run()["traits"]["late_frames"] == 0
+    assert frames_before_moving_on(first_run()) == 1
 
 
 @pytest.mark.parametrize("backlash", [0, 8, 14])

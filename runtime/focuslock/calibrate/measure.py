@@ -11,7 +11,7 @@ from focuslock.calibrate.slope import refine_blur_per_unit
 from focuslock.calibrate.timing import count_stale_frames, settling_time_s
 from focuslock.errors import InputError
 from focuslock.frames import Roi
-from focuslock.search.fit.one_way import fit_one_way
+from focuslock.search.one_way import fit_one_way
 from focuslock.search.sample import Sample
 
 # The rising pass, in pixels of blur on each side: the peak, its flanks, and then the wings,

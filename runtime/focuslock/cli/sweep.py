@@ -85,7 +85,7 @@ def _record(
         )
     start, temperatures = drive.read(), _temperatures(rig.thermometer)
     # Every frame is reached from the same side of the dead band.
-    run_up = math.copysign(drive.run_up() or drive.backlash, spacing)
+    run_up = math.copysign(drive.run_up, spacing)
     with tqdm(positions, unit="frame", disable=None) as progress:
         for position in progress:
             drive.move_axis(position, run_up=run_up)

@@ -57,15 +57,15 @@ def move_to_scene(
 ) -> FocusResult:
     """Follow a lock on the chart with the move to the scene, or go back if that is out of reach."""
     began_s, earlier_moves, reason = time.perf_counter(), drive.moves, result.reason
-    target, run_up = drive.position + offset, drive.run_up(result.traits.run_up)
-    reading = drive.reading_for(target, run_up)
+    target, approach = drive.position + offset, drive.approach(result.traits.run_up)
+    reading = drive.reading_for(target, approach)
     try:
         if offset and reading != drive.travel.clamp(reading):
             above = reading > drive.travel.high
             reason = Reason.BEYOND_UPPER_LIMIT if above else Reason.BEYOND_LOWER_LIMIT
             drive.move_axis(result.start, cancel)
         elif offset:
-            drive.place_lens(target, run_up, cancel)
+            drive.place_lens(target, approach, cancel)
     except Cancelled:
         reason = Reason.CANCELLED
     return replace(

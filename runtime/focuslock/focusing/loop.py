@@ -4,13 +4,13 @@ import math
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from focuslock.devices import Camera
 from focuslock.errors import check_number
 from focuslock.focusing.result import FocusResult, Step
 from focuslock.focusing.trace import TimedModel, Trace
-from focuslock.frames import check_layout
 from focuslock.inference import DefocusModel, ScoreModel
 from focuslock.motion.cancelling import Cancelled, check_cancel
 from focuslock.motion.drive import Drive
@@ -74,7 +74,7 @@ class FocusRun:
         trace.score()
         network = self._network if trace.inferences else None
         return FocusResult(
-            **vars(found) | {"position": drive.reading},
+            **vars(replace(found, position=drive.reading)),
             trace=tuple(trace.steps),
             strategy=self._strategy,
             start=self._start,
@@ -98,7 +98,6 @@ class FocusRun:
                 with trace.timing("capture"):
                     frame = self._camera.capture()
                 check_cancel(self._cancel)
-                check_layout(frame)  # The search would take None for a stop without a frame.
                 search.full_scale = getattr(self._camera, "full_scale", None)
             if (sample := search.tell(frame, drive.position)) is not None:
                 trace.note(sample, purpose)

@@ -42,7 +42,7 @@ def focus_pair(
     an entry, or None, for each. All mean what they do in `autofocus`. `radius_um` defaults to the
     reference ball's. The oblique axis does not move unless the horizontal one locks.
     """
-    cameras, axes = zip(horizontal, oblique, strict=True)
+    cameras, axes = (horizontal[0], oblique[0]), (horizontal[1], oblique[1])
     mechanics = zip(axes, _each("window", window), _each("backlash", backlash), strict=True)
     drives = [Drive(axis, ends, backlash=width) for axis, ends, width in mechanics]
     return focus_both(

@@ -12,6 +12,8 @@ from focuslock.motion.travel import Travel
 from focuslock_bridge.clock import WALL_CLOCK, Clock
 
 type Cancel = threading.Event | None
+type Approach = tuple[float, ...]
+"""The readings through which the axis goes to place the lens, less the lens's position."""
 
 
 class Drive:
@@ -25,7 +27,7 @@ class Drive:
         window: a range inside the limits that no move leaves.
         backlash: the width of the dead band between motor and lens.
         margin: how much wider than `backlash` the dead band may have grown. Above 0, it makes
-            `run_up` call for one-way arrivals.
+            `approach` call for a run-up.
         settle_s: the wait after a move, for the lens to stop ringing.
     """
 
@@ -42,11 +44,12 @@ class Drive:
         if backlash != 0:
             check_number("backlash", backlash)
         self.axis, self.travel = axis, Travel.of(axis, window)
-        self.backlash, self.settle_s, self.clock = backlash, settle_s, clock
+        self.backlash, self.margin = backlash, margin
+        self.settle_s, self.clock = settle_s, clock
         self.moves = 0
         self.faulted = False
         """Whether the last move ended in an error, so that the axis may not know where it is."""
-        self._margin, self._band = margin, DeadBand(backlash)
+        self._band = DeadBand(backlash)
         self._stopped = threading.Event()
 
     @property
@@ -63,6 +66,11 @@ class Drive:
     def heading(self) -> int:
         """The direction of the last move: 1 for up, -1 for down, and 0 where it is unknown."""
         return self._band.heading
+
+    @property
+    def run_up(self) -> float:
+        """The length of move that closes the dead band, however far it may have grown."""
+        return self.backlash + self.margin
 
     def read(self) -> float:
         """Return a fresh reading, and take note if something else has moved the axis."""
@@ -105,29 +113,36 @@ class Drive:
         if not self._stopped.is_set():
             self._move(target, cancel, settle)
 
-    def place_lens(self, position: float, run_up: float, cancel: Cancel = None) -> None:
-        """Put the lens at `position` where no frame will check it: one way if `run_up` is not 0."""
-        self.read()
-        if run_up:
-            self.move_axis(self.reading_for(position, run_up), cancel, run_up=run_up)
-        else:
-            self.move_lens(position, cancel)
+    def approach(self, shown: float = 0.0) -> Approach:
+        """Return how the lens came to where it is, or () where half the backlash is enough.
 
-    def reading_for(self, position: float, run_up: float = 0.0) -> float:
-        """Return the reading at which `place_lens` would end, if the window had room."""
-        heading = run_up or position - self.position
-        return position + math.copysign(self.backlash / 2, heading) if heading else self.reading
-
-    def run_up(self, shown: float = 0.0) -> float:
-        """Return the run-up with which later moves arrive as the last one did, or 0 for none.
-
-        `shown` is the run-up that a search found it needed, on top of this Drive's backlash.
+        `shown` is the run-up that a search found it needed, on top of this Drive's backlash. The
+        same approach from another place shifts the lens by just that distance, whatever the
+        width of the dead band, up to that of the run-up.
         """
-        margin = max(abs(shown), self._margin)
-        return math.copysign(self.backlash + margin, shown or self.heading) if margin else 0.0
+        if not (margin := max(abs(shown), self.margin)):
+            return ()
+        path = self._band.path(self.backlash + margin, self.travel.step)
+        return tuple(reading - self.position for reading in path)
+
+    def place_lens(self, position: float, approach: Approach, cancel: Cancel = None) -> None:
+        """Put the lens at `position` where no frame will check it."""
+        if not approach:
+            self.read()
+            return self.move_lens(position, cancel)
+        start, first, *rest = (position + offset for offset in approach)
+        self.move_axis(first, cancel, run_up=first - start, settle=not rest)
+        while rest and not self._stopped.is_set():
+            self._move(rest.pop(0), cancel, settle=not rest)
+
+    def reading_for(self, position: float, approach: Approach = ()) -> float:
+        """Return the reading at which `place_lens` would end, if the window had room."""
+        if approach:
+            return position + approach[-1]
+        return position + math.copysign(self.backlash / 2, position - self.position)
 
     def stop(self) -> None:
-        """Halt the motor, and drop the rest of a one-way arrival. Any thread may call it."""
+        """Halt the motor, and drop the rest of a run-up or an approach. Any thread may call it."""
         self._stopped.set()
         getattr(self.axis, "stop", lambda: None)()
 

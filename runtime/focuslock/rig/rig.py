@@ -116,7 +116,7 @@ class Rig:
                 chart_position = result.position
                 result = move_to_scene(result, offset, drive, cancel)
         return RigResult(
-            **vars(result) | {"moves": drive.moves - earlier_moves},
+            **vars(replace(result, moves=drive.moves - earlier_moves)),
             chart_position=chart_position,
             lens_position=drive.position,
         )

@@ -225,13 +225,13 @@ def _place_lenses(rig: Rig, lock: Lock, correction: float, cancel: CancelSignal)
     """Move without a search. The `correction` is for the first axis."""
     for index, drive in enumerate(rig.drives):
         position = lock.positions[index] + (0 if index else correction)
-        if lock.run_ups:
-            drive.place_lens(position, lock.run_ups[index], cancel)
-        elif run_up := abs(drive.run_up()):
+        if lock.approaches:
+            drive.place_lens(position, lock.approaches[index], cancel)
+        elif drive.margin:
             # For a calibrated axis, a file of version 1 holds the reading as reached from below.
-            drive.move_axis(position, cancel, run_up=run_up)
+            drive.move_axis(position, cancel, run_up=drive.run_up)
         else:
-            drive.place_lens(position, 0, cancel)
+            drive.place_lens(position, (), cancel)
 
 
 def _log(run: Run) -> None:

@@ -51,7 +51,7 @@ class FocusPredictor:
             temperatures_c=now_c,
             series=(last.series if last else 0) + new_series,
             traits=tuple(each.traits for each in results),
-            run_ups=tuple(drive.run_up(each.traits.run_up) for drive, each in each_axis),
+            approaches=tuple(drive.approach(each.traits.run_up) for drive, each in each_axis),
             calibration=_measured(rig),
         )
         points = self._state.points

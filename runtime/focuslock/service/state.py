@@ -39,8 +39,8 @@ class Target(Table):
 class Lock(Table):
     """`positions` are the lenses'. `focus` is the first of them, or the chart's on such a rig.
 
-    `traits` and `run_ups` have an entry for each axis, except in a file of version 1. A move with
-    that run-up arrives as the lock did. `calibration` is when the one then in use was measured.
+    `traits` and `approaches` have an entry for each axis, except in a file of version 1. An
+    approach lets a Drive arrive as the lock did. `calibration` is the time of the one then in use.
     """
 
     time: str
@@ -52,7 +52,7 @@ class Lock(Table):
     temperatures_c: Temperatures | None
     series: Whole
     traits: tuple[Traits, ...] = ()
-    run_ups: tuple[Number, ...] = ()
+    approaches: tuple[tuple[()] | Annotated[tuple[Number, ...], Field(min_length=2)], ...] = ()
     calibration: str | None = None
 
 
