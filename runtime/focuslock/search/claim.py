@@ -60,9 +60,25 @@ class Claim:
         lens = self.fit.track.lens @ belief.mass.sum((1, 2))
         return np.asarray(lens - lens[-1] - belief.error(self.fit.track.lens[-1])[0])
 
-    def odds_allow(self, belief: Belief, lens: np.ndarray) -> bool:
+    def odds_allow(self, belief: Belief, lens: np.ndarray, lenience: float = 1) -> bool:
         """Whether a lens at `lens[guess]` is likely enough to be in focus, and not far out."""
         tuning, far = self.evidence.tuning, max(3 * self.tolerance, self.reach)
         below = belief.chance_below(lens, np.array([-far, -self.reach, self.reach, far]))
-        within = tuning.within if self.answer is None else 0.5
-        return bool(below[2] - below[1] >= within and 1 - below[3] + below[0] <= tuning.false)
+        outside = (1 - tuning.within) * lenience if self.answer is None else 0.5
+        is_near = 1 - below[2] + below[1] <= outside
+        return bool(is_near and 1 - below[3] + below[0] <= tuning.false * lenience)
+
+    def top_allows(self, belief: Belief, score: float, lenience: float = 1) -> bool:
+        """Whether a frame with this log score, over the best's, is too sharp to be far out.
+
+        This holds wherever the lens really is, but needs flanks near enough to predict the top.
+        """
+        scores, tuning = self.fit.scores, self.evidence.tuning
+        far_out = self.fit.fall_at(max(3 * self.tolerance, self.reach))
+        noise = scores.scatter[scores.best]
+        # Noise can hide such a fall. Then only an approach from one side makes the position safe.
+        if self.evidence.traits.run_up or self.evidence.travel.stops:
+            far_out = max(far_out, 2 * tuning.clear * noise)
+        deviations = (belief.top - score - far_out) / np.sqrt(belief.top_variance + noise**2)
+        chance = (belief.mass / (1 + np.exp(np.clip(-1.7 * deviations, -30, 30)))).sum()
+        return bool(chance <= tuning.higher_top * lenience)

@@ -7,12 +7,13 @@ from focuslock.search.evidence import Evidence
 from focuslock.search.lock_checks import first_objection
 from focuslock.search.planner import next_look
 from focuslock.search.result import Check, Reason
-from focuslock.search.settling import is_restless, watch
-from focuslock.search.strategy import Look, Looking, Verdict
+from focuslock.search.settling import is_restless, shows_settling, watch
+from focuslock.search.strategy import REPEAT, Look, Looking, Verdict
 
 STAY = 0.3  # of the tolerance: a move any shorter is not worth its time
 WIDEST_GAP = 0.1  # of the travel, left unseen by a search that is lost or is about to give up
 BEYOND = {-1: Reason.BEYOND_LOWER_LIMIT, 1: Reason.BEYOND_UPPER_LIMIT}
+UNSETTLED = Verdict(Reason.UNCONFIRMED, Check.MEASURED_SCATTER, final=True)
 
 
 def close_in(evidence: Evidence, places: int, answer: float | None = None) -> Looking[Verdict]:
@@ -26,6 +27,11 @@ def close_in(evidence: Evidence, places: int, answer: float | None = None) -> Lo
             if not gap or (blind and not evidence.travel.stops):
                 return Verdict(Reason.UNCONFIRMED, Check.IT_IS_BLUR)
             yield Look(place, "probe")
+            continue
+        untested = not evidence.travel.stops and all(len(v.kept) == 1 for v in evidence.visits)
+        if untested and evidence.tuning.uses(Check.MEASURED_SCATTER) and shows_settling(evidence, fit):
+            if not (yield from _repeat(evidence)):
+                return UNSETTLED
             continue
         claim, aimed, look = Claim(evidence, fit, answer), look and look.purpose == "answer", None
         near = abs(claim.target - evidence.position) <= STAY * claim.tolerance
@@ -59,10 +65,9 @@ def prove(claim: Claim) -> Looking[tuple[Verdict, Look | None]]:
     Return the verdict, and any look elsewhere that a check asks for.
     """
     evidence = claim.evidence
-    while (objection := first_objection(claim)) and objection.look == Look(None, "repeat"):
-        yield objection.look
-        if is_restless(evidence) and (yield from watch(evidence)):
-            return Verdict(Reason.UNCONFIRMED, Check.MEASURED_SCATTER, final=True), None
+    while (objection := first_objection(claim)) and objection.look is REPEAT:
+        if not (yield from _repeat(evidence)):
+            return UNSETTLED, None
         if (fit := evidence.fit()) is None:
             return Verdict(Reason.UNCONFIRMED, Check.MEASURED_SCATTER), None
         claim = Claim(evidence, fit, claim.answer)
@@ -73,6 +78,12 @@ def prove(claim: Claim) -> Looking[tuple[Verdict, Look | None]]:
     if is_flat(claim):
         return Verdict(Reason.PEAK_TOO_FLAT, Check.FALLS_ON_BOTH_SIDES), None
     return Verdict(Reason.LOCKED, tolerance=claim.tolerance), None
+
+
+def _repeat(evidence: Evidence) -> Looking[bool]:
+    """Take another frame without a move. Return whether the frames so far can still be trusted."""
+    yield REPEAT
+    return not (is_restless(evidence) and (yield from watch(evidence)))
 
 
 def is_flat(claim: Claim) -> bool:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from focuslock.motion.travel import Travel
+from focuslock.search.fit import grids
 from focuslock.search.tuning import Tuning
 
 WIDTHS = 1.6 ** -np.arange(9.0)  # as shares of the most backlash
@@ -50,8 +51,8 @@ class DeadBand:
 
     def shifted(self, shifts: np.ndarray) -> Self:
         """Return guesses that the lens follows the axis exactly, but at one of `shifts` from it."""
-        prior, none = np.gradient(shifts), np.zeros(len(shifts))
-        prior /= 1 + ((shifts - np.median(shifts)) / np.ptp(shifts) * 4) ** 2
+        prior, none = np.diff(grids.edges(shifts)) + 1e-9, np.zeros(len(shifts))
+        prior /= 1 + ((shifts - np.median(shifts)) / (np.ptp(shifts) + 1e-9) * 4) ** 2
         lens = self.position + shifts
         return type(self)(none, prior, lens, none, self.position, self.heading, shifts)
 

@@ -73,6 +73,7 @@ class Evidence:
         self.traits, self.tuning = traits or Traits(), tuning or Tuning()
         self.dead_band = DeadBand.at_start(travel, position, backlash, self.tuning)
         self.last_objection = Check.FALLS_ON_BOTH_SIDES  # what stands against a lock so far
+        self.moving = False  # whether the scene changes between frames
         self.swept = False  # whether the whole travel has been seen
         self.visits: list[Visit] = []  # those that the fit uses
         self.history: list[Visit] = []  # all of them
@@ -199,10 +200,11 @@ class Evidence:
         hints = Hints(self.travel.ends, chosen.walls, self.blur_per_unit, self.sighting, learned)
         if self.expected is not None and len(self.visits) == 2:  # too few frames for a lock
             hints = replace(hints, sighting=(self.expected.position, self.expected.sigma))
+        none = np.zeros_like(self.dead_band.prior)
         track = Track(
             positions,
-            np.array([visit.lens for visit in visits]),
-            np.array([visit.doubt for visit in visits]),
+            np.array([visit.lens + none for visit in visits]),
+            np.array([visit.doubt + none for visit in visits]),
             self.dead_band.prior,
             tuple(map(self.visits.index, visits)),
             chosen.trusted,
@@ -210,6 +212,6 @@ class Evidence:
             self.dead_band.likeliest,
         )
         repeats = Repeats.of(
-            [[frame.spectrum for frame in visit.kept] for visit in visits], self.traits.scatter
+            [[frame.spectrum for frame in visit.kept] for visit in visits], self.traits.scatter, self.moving
         )
         return fit_peak(track, chosen.powers, repeats, hints)

@@ -11,8 +11,8 @@ from focuslock.search.fit.scatter import log_scores
 from focuslock.search.fit.scores import neighbours
 from focuslock.search.result import Check
 from focuslock.search.rivals import contrast_reverses, rivals
-from focuslock.search.settling import frames_needed
-from focuslock.search.strategy import Look
+from focuslock.search.settling import is_at_rest
+from focuslock.search.strategy import REPEAT, Look
 
 
 class Objection(NamedTuple):
@@ -54,7 +54,9 @@ def open_sides(claim: Claim, lower: np.ndarray) -> list[int]:
     """Return the sides, -1 or 1, that neither one of the `lower` frames nor an end closes."""
     evidence, fit, focus = claim.evidence, claim.fit, claim.target
     travel, seen = evidence.travel, evidence.positions
-    farthest = max(evidence.tuning.farthest_flank * fit.half_width, 2 * claim.reach)
+    farthest = evidence.tuning.farthest_flank * fit.half_width / (1 + fit.scores.roughness)
+    noise = fit.scores.scatter[fit.scores.best]
+    farthest = max(farthest, 1.5 * claim.reach, fit.distance_at(10 * min(noise, 0.2)))
     # The fit leaves out frames whose highlights have spilled, which only blur can do.
     left_out = np.delete(seen, fit.track.visits) - focus
     beside = neighbours(np.array(travel.stops), focus)
@@ -102,7 +104,7 @@ def at_the_answer(claim: Claim) -> Outcome:
     deviations = shortfall / np.sqrt(others.top_variance + scores.scatter[here] ** 2)
     if others.mass[deviations < clear - 1].sum() < 0.05:
         return False
-    return claim.odds_allow(fit.belief, lens)
+    return claim.top_allows(others, -scores.falls[here]) and claim.odds_allow(fit.belief, lens)
 
 
 def _below_earlier_frames(claim: Claim, allowed: float) -> bool:
@@ -151,9 +153,7 @@ def measured_scatter(claim: Claim) -> Outcome:
     """Enough frames were taken without a move to show that the picture has come to rest, and how
     much it varies. A recording repeats exactly, so its scatter is read off the fitted curve."""
     evidence = claim.evidence
-    if evidence.travel.stops or len(evidence.visits[-1].kept) >= frames_needed(evidence, claim.fit):
-        return True
-    return Look(None, "repeat")
+    return True if evidence.travel.stops or is_at_rest(evidence, claim.fit) else REPEAT
 
 
 CHECKS: dict[Check, Callable[[Claim], Outcome]] = {

@@ -49,7 +49,10 @@ def _answer_would_lock(claim: Claim) -> bool:
     if open_sides(claim, lower) or not fit.track.trusted:
         return False
     lens = evidence.lens_at(claim.target)
-    return claim.odds_allow(fit.forecast(lens), lens)
+    belief, lenience = fit.belief, evidence.tuning.lenience
+    guess = belief.mass.sum((1, 2)).argmax()
+    top = float((belief.mass[guess] * belief.top[guess]).sum() / belief.mass[guess].sum())
+    return claim.top_allows(belief, top, lenience) and claim.odds_allow(fit.forecast(lens), lens, lenience)
 
 
 def _flank(claim: Claim) -> Look | None:

@@ -50,7 +50,8 @@ def _is_settled(evidence: Evidence, verdict: Verdict) -> bool:
     fit = evidence.fit()
     if verdict.reason is Reason.UNCONFIRMED:
         hopeless = verdict.final and verdict.failed_check is Check.THE_MAIN_PEAK
-        return hopeless or camera_fault(evidence) is not None
+        # Faint stars look like darkness until a frame is near their focus.
+        return hopeless or camera_fault(evidence) not in (None, Reason.TOO_DARK)
     explained = fit is not None and fit.blur.roughness == 0
     return verdict.reason is Reason.LOCKED or explained or evidence.swept
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from focuslock.motion.travel import Travel
 from focuslock.search.claim import Claim
 from focuslock.search.fit.blur import fit_blur
 from focuslock.search.fit.hints import Hints
@@ -28,7 +29,7 @@ class Rival(NamedTuple):
 
 def rivals(claim: Claim) -> list[Rival]:
     fit, (focus, _), ends = claim.fit, claim.focus, claim.evidence.travel.ends
-    found = _rings(fit, focus) or _stronger_frame(fit, focus, ends) or _other_layer(fit, focus)
+    found = _rings(fit, focus) or _stronger_frame(fit, focus, claim.evidence.travel) or _other_layer(fit, focus)
     if len(fit.scores.positions) >= 5 and ends[0] < fit.blur.focus < ends[1]:
         found.append(Rival(fit.blur.focus, 2 * fit.depth_of_field))
     return found
@@ -53,13 +54,15 @@ def _rings(fit: PeakFit, focus: float) -> list[Rival]:
     return [Rival(focus + side * 4 * fit.half_width, 1.6 * fit.half_width) for side in (-1, 1)]
 
 
-def _stronger_frame(fit: PeakFit, focus: float, travel: tuple[float, float]) -> list[Rival]:
+def _stronger_frame(fit: PeakFit, focus: float, travel: Travel) -> list[Rival]:
     """At true focus every band is at its strongest. Climb toward a frame that beats it in one."""
     positions = fit.scores.positions
     ratio, variance = _against_the_best(fit)
     lead = ratio - fit.blur.gain[:, None]
     beats = lead > 0.1 + 3 * np.sqrt(variance + 2 * fit.powers.drift**2)
-    beats &= np.abs(positions - focus)[:, None] > 2.5 * fit.half_width
+    # Steps as wide as the peak can hide a second one between two frames.
+    coarse = travel.resolution if travel.resolution > fit.half_width else np.inf
+    beats &= np.abs(positions - focus)[:, None] > min(2.5 * fit.half_width, max(fit.half_width, 0.5 * coarse))
     if not beats.any():
         return []
     band = np.flatnonzero(beats.any(0))[-1]
@@ -69,7 +72,7 @@ def _stronger_frame(fit: PeakFit, focus: float, travel: tuple[float, float]) -> 
     beyond = (positions - focus) / (place - focus) > 0.5
     if len(set(positions[beyond])) >= 2:
         # Those frames see mostly the other layer, so it can be fitted alone.
-        other = fit_blur(positions[beyond], fit.powers.only(beyond), Hints(travel))
+        other = fit_blur(positions[beyond], fit.powers.only(beyond), Hints(travel.ends))
         if (other.focus - focus) / (place - focus) > 0.3:
             radius = 0.6 * fit.half_width * min(fit.blur.blur_per_unit / other.blur_per_unit, 1)
             return [Rival(other.focus, radius), Rival(place + inward / 2, 0.2 * step)]

@@ -10,9 +10,10 @@ from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.powers import Powers
 from focuslock.search.fit.scatter import log_scores
 from focuslock.search.sample import Sample
-from focuslock.search.strategy import Look, Looking
+from focuslock.search.strategy import REPEAT, Looking
 
 STEADY_FRAMES = 4  # in a row, to show what the picture is like at rest
+PLAIN_VISITS = 6  # the most that a rig without faults needs
 NEGLIGIBLE = 0.012  # of the log score
 
 
@@ -23,8 +24,9 @@ def watch(evidence: Evidence) -> Looking[bool]:
         len(visit.frames) < max(tuning.most_late_frames, visit.late) + STEADY_FRAMES
         or _still_changing(visit.frames)
     ):
-        yield Look(None, "repeat")
-    visit.late, visit.watched = max(late_frames(visit), visit.late), True
+        yield REPEAT
+    visit.watched, evidence.moving = True, evidence.moving or _is_moving(visit.frames[-2:])
+    visit.late = visit.late if evidence.moving else max(late_frames(visit), visit.late)
     scores, noise = log_scores([frame.spectrum for frame in visit.kept])
     scatter = float(np.sqrt(max(scores.var(ddof=1) - 2 * np.mean(noise**2), 0)))
     evidence.traits = replace(
@@ -59,6 +61,13 @@ def _still_changing(frames: Sequence[Sample]) -> bool:
     return bool(one_way and abs(steps.sum()) > max(4 * noise[-1], NEGLIGIBLE))
 
 
+def _is_moving(frames: Sequence[Sample]) -> bool:
+    """Whether two frames show different ground, and not merely different noise."""
+    scores, noise = log_scores([frame.spectrum for frame in frames])
+    likeness = np.corrcoef([frame.coarse_detail.ravel() for frame in frames])[0, 1]
+    return bool(noise.max() < 0.02 and likeness < 0.3)
+
+
 def is_restless(evidence: Evidence) -> bool:
     """Whether the frames since the last move differ by more than this rig is known to."""
     visit = evidence.history[-1]
@@ -66,7 +75,7 @@ def is_restless(evidence: Evidence) -> bool:
         return False
     scores, noise = log_scores([frame.spectrum for frame in visit.kept])
     usual = np.hypot(noise.mean(), evidence.traits.scatter)
-    return bool(np.ptp(scores) > 1.5 * evidence.tuning.clear * usual)
+    return bool(np.ptp(scores) > 1.5 * evidence.tuning.clear * usual) or _is_moving(visit.kept[-2:])
 
 
 def first_move_showed(evidence: Evidence) -> bool:
@@ -74,12 +83,28 @@ def first_move_showed(evidence: Evidence) -> bool:
     return Powers.of([visit.sample.spectrum for visit in evidence.history[:2]]).changed
 
 
-def frames_needed(evidence: Evidence, fit: PeakFit) -> int:
-    """Return how many frames at the answer show that the picture is at rest.
+def shows_settling(evidence: Evidence, fit: PeakFit) -> bool:
+    """Whether a second frame where the lens stands would show any lag behind the last move.
 
-    Two can agree by chance, so a rig that fits the model poorly gives a third.
+    That takes a place near focus, reached from one that looked clearly different.
     """
-    needed = 2 + (fit.blur.roughness > 0)
-    if not (first_move_showed(evidence) or any(visit.watched for visit in evidence.history)):
-        return max(needed, evidence.tuning.most_late_frames + 1 - evidence.traits.late_frames)
-    return needed
+    rows, last = fit.track.visits, len(evidence.visits) - 1
+    if rows[-2:] != (last - 1, last):
+        return False
+    before, now = fit.scores.falls[-2:]
+    move, spread = fit.belief.error(evidence.dead_band.lens)
+    return bool(abs(before - now) > 0.15 and now < 0.7 and abs(move) + spread < 1.5 * fit.half_width)
+
+
+def is_at_rest(evidence: Evidence, fit: PeakFit) -> bool:
+    """Whether enough frames were repeated to trust the last one.
+
+    One pair will do on a rig that has behaved. Any other rig repeats the answer too, and one that
+    fits the model poorly does so twice, as two frames can agree by chance.
+    """
+    *earlier, last = evidence.visits
+    smooth, watched = fit.blur.roughness == 0, any(visit.watched for visit in evidence.history)
+    if not (watched or first_move_showed(evidence)):
+        return len(last.frames) > evidence.tuning.most_late_frames
+    behaved = smooth and len(evidence.history) <= PLAIN_VISITS and not watched
+    return len(last.kept) >= 3 - smooth - (behaved and any(len(v.kept) > 1 for v in earlier))

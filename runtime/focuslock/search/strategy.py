@@ -17,6 +17,9 @@ class Look:
     purpose: str
 
 
+REPEAT = Look(None, "repeat")
+
+
 @dataclass(frozen=True)
 class Verdict:
     """How a stage ended. `final` says that the frames it has can never lead to a lock."""

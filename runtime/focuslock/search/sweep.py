@@ -67,10 +67,11 @@ def land(evidence: Evidence, fit: PeakFit) -> Looking[Verdict]:
     climb = [swept[fit.track.visits[row]] for row in np.flatnonzero(remaining > 0).tolist()]
     places = [swept[row] for row in fit.track.visits]
     for visit, place in zip(places, claim.places, strict=True):
-        visit.lens, visit.doubt = np.full(len(SHIFTS), peak + place), np.zeros(len(SHIFTS))
+        visit.lens, visit.doubt = np.array([peak + place]), np.zeros(1)
     expected = peak
     for attempt in range(LANDINGS if climb else 0):
         evidence.visits = list(places)
+        evidence.guess_shifts([], np.zeros(1))
         place = _before_the_peak(evidence, fit, expected, attempt)
         left = yield from _climb(evidence, climb, remaining[remaining > 0], place, flank)
         expected = evidence.position + heading * left

@@ -13,12 +13,15 @@ class Tuning:
     flattest: float = 0.06  # of the limits: a default tolerance above this is no focus at all
     within: float = 0.95  # the least chance of being within the tolerance
     false: float = 0.003  # the most chance of being three tolerances out
+    higher_top: float = 0.08  # the most chance that focus is sharper by a false lock's fall
     clear: float = 3.0  # standard deviations: a smaller difference may be noise
 
     # Where the flanks are seen.
     flank_tolerances: float = 3.0  # nearer flanks predict the top better, but are harder to hit
     flank_falls: tuple[float, float] = (0.02, 0.5)  # above a quiet rig's noise; inside the model
-    farthest_flank: float = 3.0  # half-widths: a fall from further out says little of the top
+    farthest_flank: float = 1.5  # half-widths: a fall from further out says little of the top
+
+    lenience: float = 2.5  # times the risk, at which the answer is worth a try
 
     # The faults that are allowed for.
     most_backlash: float = 0.16  # of the limits, beyond what was stated

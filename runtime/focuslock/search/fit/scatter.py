@@ -10,6 +10,7 @@ from focuslock.measures.spectrum import Spectrum
 from focuslock.search.fit.powers import Powers
 
 LEAST_SCATTER = 0.0017  # of the log score: what a still rig's frames differ by
+MOVING = 3  # times the scatter, where the scene moves
 
 
 def log_scores(spectra: Sequence[Spectrum]) -> tuple[np.ndarray, np.ndarray]:
@@ -30,12 +31,14 @@ class Repeats:
     expected: float = 0.0
 
     @classmethod
-    def of(cls, visits: Sequence[Sequence[Spectrum]], expected: float = 0.0) -> Self:
+    def of(cls, visits: Sequence[Sequence[Spectrum]], expected: float = 0.0, moving: bool = False) -> Self:
         variance = np.zeros(len(visits))
         for index, spectra in enumerate(visits):
             if len(spectra) > 1:
                 scores, noise = log_scores(spectra)
                 variance[index] = scores.var(ddof=1) - np.mean(noise**2)
+        # Neighbouring frames of a moving scene share ground, which frames further apart do not.
+        variance *= MOVING**2 if moving else 1
         return cls(variance, np.array([len(spectra) for spectra in visits]), expected)
 
     def scatter(self, scores: np.ndarray) -> np.ndarray:
