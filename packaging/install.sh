@@ -4,6 +4,8 @@
 set -eu
 umask 022
 export HOME="${HOME:-/root}"  # pip needs one, and an image builder may set none
+# In an image's chroot, emulate the board's own cores. On qemu's default ones NumPy miscalculates.
+export QEMU_CPU="${QEMU_CPU:-cortex-a76}"
 
 usage="usage: install.sh [--with genicam] [--with bench] | --uninstall"
 bundle=$(cd "$(dirname "$0")" && pwd)

@@ -1,6 +1,7 @@
 """Each check against a model that is really broken in its way, on the real toolkit."""
 
 import numpy as np
+import onnx.parser
 import pytest
 import torch
 from torch import nn
@@ -10,7 +11,7 @@ from focuslock.inference.backends import open_model
 from focuslock.inference.manifest import Manifest, read_manifest
 from focuslock.sim import View, aerial_rig
 from focuslock_export import exporting
-from focuslock_export.checks import ExportError, check_log
+from focuslock_export.checks import ExportError, check_graph, check_log
 from focuslock_export.cli import main
 from focuslock_export.exporting import convert_checked
 from focuslock_models import storage
@@ -63,15 +64,19 @@ def test_a_squeeze_that_became_an_if_is_caught(convert):
         convert(Small(squeezed))
 
 
-def test_a_loop_is_caught(convert):
-    @torch.jit.script
-    def halved(x):
-        while bool(x.max() > 1):
-            x = x / 2
-        return x
-
+def test_a_loop_is_caught(tmp_path):
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        halved (int64 count, float[1] x) => (float[1] y) {
+            y = Loop (count, "", x) <
+                body = step (int64 i, bool go, float[1] a) => (bool on, float[1] b) {
+                on = Identity(go)
+                b = Sqrt(a)
+            }>
+        }""")
+    onnx.save(model, tmp_path / "loop.onnx")
     with pytest.raises(ExportError, match="ONNX Loop node"):
-        convert(Small(halved))
+        check_graph(tmp_path / "loop.onnx")
 
 
 def test_an_onnx_model_unlike_its_network_is_caught(convert):

@@ -106,6 +106,11 @@ def run_inside(root, *command):
     return done
 
 
+def locks(root):
+    command = "QEMU_CPU=cortex-a76 focuslock focus --config /etc/focuslock/rig.toml"
+    return run_inside(root, "sh", "-c", command).returncode == 0
+
+
 def seal(bundle, name):
     (bundle / "SHA256SUMS").write_bytes(subprocess.check_output(["sha256sum", name], cwd=bundle))
 
@@ -131,9 +136,6 @@ def test_install_upgrade_failed_upgrade_and_uninstall(tmp_path, archive):
     assert list(bundle.glob("wheels/rknn_toolkit_lite2-*aarch64*.whl"))
     inside = partial(run_inside, root)
 
-    def locks():
-        return inside("focuslock", "focus", "--config", "/etc/focuslock/rig.toml").returncode == 0
-
     current, unit = root / "opt/focuslock/current", root / "etc/systemd/system/focuslock.service"
     config, state = root / "etc/focuslock/rig.toml", root / "var/lib/focuslock/state.json"
     assert inside("/bundle/install.sh").returncode == 0
@@ -157,7 +159,7 @@ def test_install_upgrade_failed_upgrade_and_uninstall(tmp_path, archive):
     assert "was undone" in inside("/bundle/install.sh").stderr
     assert current.readlink() == second
     assert len(list(root.glob("opt/focuslock/releases/*"))) == 2
-    assert locks()
+    assert locks(root)
 
     assert inside("/bundle/install.sh", "--uninstall").returncode == 0
     assert not any(map(os.path.lexists, (unit, current.parent, root / "usr/local/bin/focuslock")))
@@ -183,7 +185,7 @@ def test_it_installs_over_release_0_1_0_and_keeps_config_and_state(tmp_path, arc
     assert inside(f"/{unpack(archive, root / 'new').name}/install.sh").returncode == 0
     assert "3.12" in inside("/opt/focuslock/current/bin/python", "--version").stdout
     assert (config.read_text(), state.read_text()) == kept
-    assert inside("focuslock", "focus", "--config", "/etc/focuslock/rig.toml").returncode == 0
+    assert locks(root)
 
 
 def test_an_upgrade_whose_service_does_not_stay_up_is_rolled_back(tmp_path):

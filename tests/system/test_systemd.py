@@ -118,9 +118,9 @@ FILES = {
     "/etc/systemd/system/check.service": (
         "[Service]\nExecStart=/usr/local/bin/check\nStandardOutput=file:/out/check.log\n"
     ),
-    # Emulation is slow to start Python.
+    # Emulation is slow to start Python, and the checkout may lie under /tmp.
     "/etc/systemd/system/focuslock.service.d/emulated.conf": (
-        "[Service]\nTimeoutSec=900\nWatchdogSec=900\n"
+        "[Service]\nTimeoutSec=900\nWatchdogSec=900\nPrivateTmp=no\n"
     ),
 }
 
