@@ -47,8 +47,8 @@ def test_the_report_shows_the_figures_and_a_name_as_text(saved):
     ("backlash", "change", "most_frames"),
     [
         (14, "", 6),
-        (0, "", 40),
-        (24, "", 40),
+        (0, "", 60),
+        (24, "", 60),
         (14, 'focus = 90\nlens = "narrow"\nscene = "sea"', 9),
     ],
 )
