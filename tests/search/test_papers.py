@@ -4,11 +4,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from focuslock.search.settings import Travel
 
 from focuslock import Prior, autofocus, load_defocus_model
 from focuslock.search import STRATEGIES
 from focuslock.search.evidence import Evidence
-from focuslock.search.settings import Travel
 from focuslock.search.strategy import Brief
 from focuslock.sim import aerial_rig
 

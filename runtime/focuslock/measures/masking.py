@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 CELL_PX = 4  # masks are this much coarser than frames
+SPOT = 9  # times the median detail, which is six standard deviations of noise
 
 
 def cells(grey: np.ndarray) -> np.ndarray:
@@ -22,6 +23,7 @@ class Cover:
         feathered = cv2.GaussianBlur(cv2.erode(self._open, np.ones((3, 3))), (5, 5), 1)
         self._kept = cv2.resize(feathered, self._size)
         self._painted = 1 - self._kept
+        self.open_share = float(np.mean(feathered**2))
 
     def __call__(self, grey: np.ndarray) -> np.ndarray:
         image = grey.astype(np.float32, copy=False)
@@ -35,3 +37,24 @@ def _spread(image: np.ndarray) -> np.ndarray:
     return (
         near + 0.01 * cv2.blur(cv2.blur(near, (21, 21)), (21, 21)) + np.float32(1e-5 * image.mean())
     )
+
+
+class Spotlight(Cover):
+    """Replaces the `hidden` cells with the background, which takes their noise out of the score."""
+
+    def __call__(self, grey: np.ndarray) -> np.ndarray:
+        image = grey.astype(np.float32, copy=False)
+        background = cv2.blur(cv2.blur(cells(image), (31, 31)), (31, 31))
+        return cv2.blendLinear(image, cv2.resize(background, self._size), self._kept, self._painted)
+
+
+def spots(grey: np.ndarray) -> np.ndarray:
+    """Return the cells in which something of any size stands well clear of the noise."""
+    finer = cells(grey.astype(np.float32))
+    found = np.zeros(finer.shape, bool)
+    for sigma in (1, 2, 3):
+        coarser = cv2.GaussianBlur(finer, (0, 0), sigma)
+        detail = np.abs(finer - coarser)
+        found |= detail > SPOT * np.median(detail[::2, ::2]) + 1e-4 * finer.mean()
+        finer = coarser
+    return found

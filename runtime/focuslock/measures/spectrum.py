@@ -71,7 +71,7 @@ def median_spectrum(spectra: Sequence[Spectrum]) -> Spectrum:
         noise=float(np.median([one.noise for one in spectra] * gains)),
         brightness=brightness,
         darkest=float(np.median([one.darkest for one in spectra])),
-        frames=len(spectra) if len(spectra) < 3 else 0.7 * len(spectra),
+        frames=spectra[0].frames * (len(spectra) if len(spectra) < 3 else 0.7 * len(spectra)),
     )
 
 

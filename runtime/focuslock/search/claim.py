@@ -7,6 +7,10 @@ import numpy as np
 
 from focuslock.search.evidence import Evidence
 from focuslock.search.fit.peak import Belief, PeakFit
+from focuslock.search.fit.scores import neighbours
+
+# Falls of the log score: what one frame of a recording may stand above the next; no fall at all.
+JAGGED, FLAT = 0.06, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +47,7 @@ class Claim:
         if self.answer is not None:
             return self.answer
         target = evidence.reachable(self.focus[0])
-        if evidence.travel.stops and evidence.distance_seen(target) == 0:
+        if evidence.travel.stops and (self.top_is_seen or evidence.distance_seen(target) == 0):
             return scores.best_position
         return target
 
@@ -60,6 +64,59 @@ class Claim:
         lens = self.fit.track.lens @ belief.mass.sum((1, 2))
         return np.asarray(lens - lens[-1] - belief.error(self.fit.track.lens[-1])[0])
 
+    @property
+    def noise(self) -> float:
+        """The scatter of the log score at the top."""
+        return float(self.fit.scores.scatter[self.fit.scores.best])
+
+    @cached_property
+    def far_out(self) -> float:
+        """The fall at which a lock would be false, or else the least that frames can show."""
+        fall = self.fit.fall_at(max(3 * self.tolerance, self.reach))
+        return max(fall, self.evidence.tuning.least_top_error)
+
+    @cached_property
+    def farthest_flank(self) -> float:
+        """How far from focus a fall still bounds the error."""
+        fit, tuning = self.fit, self.evidence.tuning
+        least, most = (widths * fit.half_width for widths in tuning.farthest_flank)
+        smooth = min(max(tuning.farthest_tolerances * self.tolerance, least), most)
+        rough = smooth / (1 + tuning.rough_flank * fit.scores.roughness)
+        return max(rough, 1.5 * self.reach, fit.distance_at(10 * min(self.noise, 0.2)))
+
+    @cached_property
+    def unseen_top(self) -> float | None:
+        """The stop of a recording that is likeliest to be sharper than any frame so far, if any is.
+
+        Those are the stops beside the sharpest frames, unless the top there is quite flat.
+        """
+        evidence, scores, (low, high) = self.evidence, self.fit.scores, self.fit.scores.bracket
+        falls = dict(zip(scores.positions.tolist(), scores.falls.tolist(), strict=True))
+        chances = {}
+        for stop in evidence.travel.stops:
+            if low < stop < high and (gap := evidence.distance_seen(stop)):
+                sides = [falls.get(side, 0.0) for side in neighbours(scores.positions, stop)]
+                if gap > self.fit.half_width / 8 or (min(sides) < JAGGED and max(sides) > FLAT):
+                    chances[stop] = gap / (JAGGED + min(sides))
+        return max(chances, key=chances.__getitem__, default=None)
+
+    @property
+    def top_is_seen(self) -> bool:
+        """A recording's top may be flat or jagged, so that no curve pins it down. Once it has all
+        been seen, its sharpest frame is focus."""
+        evidence = self.evidence
+        is_recording = bool(evidence.travel.stops) and self.answer is None
+        return is_recording and evidence.tuning.uses("flat top") and self.unseen_top is None
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether frames near the top scatter so much that a false lock would not show in one."""
+        fit = self.fit
+        is_near = (
+            self.focus[1] < fit.half_width / 2 and np.abs(self.places).min() < fit.half_width / 2
+        )
+        return bool(is_near and self.noise > self.far_out / 2)
+
     def odds_allow(self, belief: Belief, lens: np.ndarray, lenience: float = 1) -> bool:
         """Whether a lens at `lens[guess]` is likely enough to be in focus, and not far out."""
         tuning, far = self.evidence.tuning, max(3 * self.tolerance, self.reach)
@@ -73,9 +130,8 @@ class Claim:
 
         This holds wherever the lens really is, but needs flanks near enough to predict the top.
         """
-        scores, tuning = self.fit.scores, self.evidence.tuning
-        far_out = self.fit.fall_at(max(3 * self.tolerance, self.reach))
-        noise = scores.scatter[scores.best]
+        tuning, noise = self.evidence.tuning, self.noise
+        far_out = self.far_out
         # Noise can hide such a fall. Then only an approach from one side makes the position safe.
         if self.evidence.traits.run_up or self.evidence.travel.stops:
             far_out = max(far_out, 2 * tuning.clear * noise)

@@ -5,6 +5,7 @@ import numpy as np
 from focuslock.search.claim import Claim
 from focuslock.search.evidence import Evidence
 from focuslock.search.lock_checks import first_objection
+from focuslock.search.marks import light_sparse_detail
 from focuslock.search.planner import next_look
 from focuslock.search.result import Check, Reason
 from focuslock.search.settling import is_restless, shows_settling, watch
@@ -20,6 +21,7 @@ def close_in(evidence: Evidence, places: int, answer: float | None = None) -> Lo
     """Visit up to `places` more places. An `answer` is checked as it stands."""
     verdict, look = Verdict(Reason.UNCONFIRMED, Check.IT_IS_BLUR), None
     while True:
+        light_sparse_detail(evidence)
         if (fit := evidence.fit()) is None:
             place, gap = evidence.widest_gap()
             blind = len(evidence.visits) >= evidence.tuning.blind_places
@@ -29,7 +31,11 @@ def close_in(evidence: Evidence, places: int, answer: float | None = None) -> Lo
             yield Look(place, "probe")
             continue
         untested = not evidence.travel.stops and all(len(v.kept) == 1 for v in evidence.visits)
-        if untested and evidence.tuning.uses(Check.MEASURED_SCATTER) and shows_settling(evidence, fit):
+        if (
+            untested
+            and evidence.tuning.uses(Check.MEASURED_SCATTER)
+            and shows_settling(evidence, fit)
+        ):
             if not (yield from _repeat(evidence)):
                 return UNSETTLED
             continue
@@ -44,6 +50,13 @@ def close_in(evidence: Evidence, places: int, answer: float | None = None) -> Lo
             claim = Claim(evidence, fit, answer)
         elif verdict.failed_check is Check.IT_IS_BLUR:
             verdict = Verdict(Reason.UNCONFIRMED, Check.FALLS_ON_BOTH_SIDES)
+        if (
+            answer is None
+            and claim.is_noisy
+            and not (evidence.traits.run_up or evidence.travel.stops)
+        ):
+            evidence.approach_one_way(claim.target)
+            claim = Claim(evidence, fit)
         if end := end_passed(claim):
             place, gap = evidence.widest_gap()
             if gap <= max(WIDEST_GAP * evidence.travel.span, evidence.travel.resolution):

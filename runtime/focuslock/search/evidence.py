@@ -97,6 +97,8 @@ class Evidence:
     def arrive(self, late: int = 0) -> Visit:
         """Begin a visit where the axis now stands."""
         visit = Visit(self.position, self.dead_band.lens, self.dead_band.doubt, late)
+        if self.travel.stops:  # A recording shows the same frame again, which is no new evidence.
+            self.visits = [old for old in self.visits if old.position != visit.position]
         self.visits.append(visit)
         self.history.append(visit)
         return visit
@@ -119,7 +121,7 @@ class Evidence:
 
     def hide(self, cover: Cover | None) -> None:
         """Keep part of every frame, past and future, out of the fit."""
-        if cover is not None and cover is not self.cover:
+        if cover is not self.cover:
             self.cover = cover
             for visit in self.history:
                 visit.frames = [sample.under(cover) for sample in visit.frames]
@@ -140,6 +142,13 @@ class Evidence:
         position = min(max(position, travel.low + slack), travel.high - slack)
         steps = round((position - self.position) / travel.step)
         return travel.clamp(round(self.position + steps * travel.step, 12))
+
+    def approach_one_way(self, focus: float) -> None:
+        """Reach every later place from the side of `focus` with more room, past any backlash."""
+        travel = self.travel
+        run_up = self.tuning.most_backlash * travel.full_span
+        run_up = math.copysign(run_up, focus - travel.low - travel.span / 2)
+        self.traits = replace(self.traits, run_up=run_up)
 
     def run_up_to(self, position: float) -> float | None:
         """Return where to go first, so as to reach `position` in the direction of the run-up."""
@@ -212,6 +221,8 @@ class Evidence:
             self.dead_band.likeliest,
         )
         repeats = Repeats.of(
-            [[frame.spectrum for frame in visit.kept] for visit in visits], self.traits.scatter, self.moving
+            [[frame.spectrum for frame in visit.kept] for visit in visits],
+            self.traits.scatter,
+            self.moving,
         )
         return fit_peak(track, chosen.powers, repeats, hints)

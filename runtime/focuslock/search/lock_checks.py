@@ -50,23 +50,24 @@ def falls_on_both_sides(claim: Claim) -> Outcome:
     return claim.fit.track.trusted and not open_sides(claim, claim.fit.scores.lower_rows)
 
 
-def open_sides(claim: Claim, lower: np.ndarray) -> list[int]:
+def open_sides(claim: Claim, lower: np.ndarray, margin: float = 1) -> list[int]:
     """Return the sides, -1 or 1, that neither one of the `lower` frames nor an end closes."""
     evidence, fit, focus = claim.evidence, claim.fit, claim.target
-    travel, seen = evidence.travel, evidence.positions
-    farthest = evidence.tuning.farthest_flank * fit.half_width / (1 + fit.scores.roughness)
-    noise = fit.scores.scatter[fit.scores.best]
-    farthest = max(farthest, 1.5 * claim.reach, fit.distance_at(10 * min(noise, 0.2)))
+    travel, farthest = evidence.travel, claim.farthest_flank / margin
+    places = fit.track.positions - focus if travel.stops else claim.places
     # The fit leaves out frames whose highlights have spilled, which only blur can do.
-    left_out = np.delete(seen, fit.track.visits) - focus
-    beside = neighbours(np.array(travel.stops), focus)
+    left_out = np.delete(evidence.positions, fit.track.visits) - focus
 
     def closed(side: int) -> bool:
-        distances = claim.places[lower] * side
-        limit = max(farthest, 1.5 * abs(beside[side > 0] - focus) if travel.stops else 0)
+        falls, level = side * places[lower], side * places[~lower]
+        nearest = falls[falls > 0].min(initial=np.inf)
+        # A flat top is measured from its edge, and a recording's next stop is always near.
+        edge = level[level < nearest].max(initial=0)
+        between = [stop for stop in travel.stops if edge < side * (stop - focus) < nearest]
         end = evidence.reachable(travel.ends[side > 0])
         return bool(
-            ((distances > 0) & (distances <= limit)).any()
+            nearest - edge <= farthest
+            or (travel.stops and not between)
             or (left_out * side > 0).any()
             or (abs(end - focus) <= farthest and evidence.distance_seen(end) <= claim.reach / 4)
         )
@@ -97,8 +98,8 @@ def at_the_answer(claim: Claim) -> Outcome:
         return False
     if _below_earlier_frames(claim, allowed):
         return False
-    if _nothing_left_to_see(claim):
-        return True
+    if claim.top_is_seen:
+        return here == scores.best
     others = fit.without(here)
     shortfall = scores.falls[here] - (fit.falls[here] - others.top) - allowed / 2
     deviations = shortfall / np.sqrt(others.top_variance + scores.scatter[here] ** 2)
@@ -124,20 +125,10 @@ def _below_earlier_frames(claim: Claim, allowed: float) -> bool:
     return bool(np.sort(least[:-1])[-2] - scores[-1] > 2 * allowed)
 
 
-def _nothing_left_to_see(claim: Claim) -> bool:
-    """A recording's top may be flat or jagged, so that no curve pins it down. Once every stop
-    between two clear falls has been seen, the sharpest of them is focus."""
-    evidence, scores = claim.evidence, claim.fit.scores
-    low, high = scores.bracket
-    top = [stop for stop in evidence.travel.stops if low < stop < high]
-    seen = bool(top) and not any(map(evidence.distance_seen, top))
-    return seen and evidence.position == scores.best_position and evidence.tuning.uses("flat top")
-
-
 def no_single_frame(claim: Claim) -> Outcome:
     """Leaving out any one of the frames nearest focus moves the answer less than the tolerance."""
     evidence, fit, here = claim.evidence, claim.fit, claim.here
-    if _nothing_left_to_see(claim):
+    if claim.top_is_seen:
         return True
     lens = evidence.dead_band.lens
     answer = fit.belief.error(lens)[0]

@@ -19,13 +19,15 @@ FLANK_SCALES = (1, 0.5, 2, 4)  # in the order that they are tried
 def next_look(claim: Claim, refused_here: bool = False) -> Look | None:
     """Return None if there is nothing new to try. `refused_here` rules out staying put."""
     evidence, target = claim.evidence, claim.target
-    tried = np.count_nonzero(np.abs(evidence.positions - target) < claim.reach / 4)
+    tried = sum(abs(visit.position - target) < claim.reach / 4 for visit in evidence.history[-12:])
     can_answer = tried < 3 and not (
         refused_here and abs(target - evidence.position) < claim.reach / 4
     )
     if can_answer and _answer_would_lock(claim):
         objection = first_objection(claim, Check.THE_MAIN_PEAK)
         return (objection and objection.look) or Look(target, "answer")
+    if len(evidence.visits) > 5 and not _open_sides(claim) and claim.unseen_top is not None:
+        return Look(claim.unseen_top, "bracket")
     return _flank(claim) or _gap(claim) or (Look(target, "answer") if can_answer else None)
 
 
@@ -41,18 +43,29 @@ def flank_distance(claim: Claim) -> float:
     )
 
 
-def _answer_would_lock(claim: Claim) -> bool:
+def _open_sides(claim: Claim) -> list[int]:
+    """Return the sides that would still be open after a frame at the answer."""
     evidence, fit = claim.evidence, claim.fit
     expected = np.array([fit.fall_at(place) for place in claim.places])
-    lower = expected > evidence.tuning.clear * np.minimum(fit.scores.fall_scatter, 0.2)
-    lower &= np.abs(claim.places) > evidence.travel.resolution / 2
-    if open_sides(claim, lower) or not fit.track.trusted:
+    noise = evidence.tuning.clear * np.minimum(fit.scores.fall_scatter, 0.2)
+    if evidence.distance_seen(claim.target) < claim.reach / 4:
+        return open_sides(claim, fit.scores.lower_rows)
+    return open_sides(claim, (expected > noise) & (np.abs(claim.places) > claim.reach / 3), 1.15)
+
+
+def _answer_would_lock(claim: Claim) -> bool:
+    evidence, fit = claim.evidence, claim.fit
+    if _open_sides(claim) or not fit.track.trusted:
         return False
+    if claim.top_is_seen:
+        return True
     lens = evidence.lens_at(claim.target)
     belief, lenience = fit.belief, evidence.tuning.lenience
     guess = belief.mass.sum((1, 2)).argmax()
     top = float((belief.mass[guess] * belief.top[guess]).sum() / belief.mass[guess].sum())
-    return claim.top_allows(belief, top, lenience) and claim.odds_allow(fit.forecast(lens), lens, lenience)
+    return claim.top_allows(belief, top, lenience) and claim.odds_allow(
+        fit.forecast(lens), lens, lenience
+    )
 
 
 def _flank(claim: Claim) -> Look | None:
@@ -60,13 +73,17 @@ def _flank(claim: Claim) -> Look | None:
     (focus, spread), flank = claim.focus, flank_distance(claim)
     if spread > max(fit.half_width / 2, flank):
         focus = _likeliest(claim, max(0.3 * fit.half_width, 0.15 * spread))
+    if not evidence.travel.stops:  # A look that lands on the top is no flank.
+        flank = max(flank, min(spread, evidence.tuning.widest_overshoot * fit.half_width))
     across = 1 if focus > evidence.position else -1
 
     def mismatch(side: int) -> float:
         distances = (evidence.positions - focus) * side
         return float(np.abs(np.log(distances[distances > 0] / flank)).min(initial=9))
 
-    sides = sorted((across, -across), key=lambda side: -mismatch(side) - 0.3 * (side == across))
+    still_open = _open_sides(claim)
+    sides = [across, -across]
+    sides.sort(key=lambda side: (side not in still_open, -mismatch(side) - 0.3 * (side == across)))
     if evidence.traits.run_up and min(map(mismatch, sides)) > 1:
         sides.sort(key=lambda side: side * evidence.traits.run_up)  # no turn between the flanks
     if evidence.travel.stops and evidence.distance_seen(focus) > flank:
@@ -80,14 +97,13 @@ def _flank(claim: Claim) -> Look | None:
 
 
 def _gap(claim: Claim) -> Look | None:
-    """The model has nothing new to try: see what is left between the falls beside the best."""
-    evidence, (low, high) = claim.evidence, claim.fit.scores.bracket
-    best = claim.fit.scores.best_position
-    places = [stop for stop in evidence.travel.stops if low < stop < high]
-    if not evidence.travel.stops:
-        gaps = neighbours(evidence.positions, best, evidence.travel.ends)
-        places = [evidence.reachable((best + side) / 2) for side in gaps]
-    place = max(places, key=evidence.distance_seen, default=best)
+    """The model has nothing new to try: split the wider gap beside the sharpest frame."""
+    evidence, best = claim.evidence, claim.fit.scores.best_position
+    gaps = neighbours(evidence.positions, best, evidence.travel.ends)
+    places = [evidence.reachable((best + side) / 2) for side in gaps]
+    place = (
+        max(places, key=evidence.distance_seen) if claim.unseen_top is None else claim.unseen_top
+    )
     return Look(place, "bracket") if evidence.distance_seen(place) > claim.tolerance / 99 else None
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from focuslock.measures.masking import Cover
 from focuslock.search.closing import close_in
 from focuslock.search.diagnosis import camera_fault
 from focuslock.search.evidence import Evidence
@@ -17,7 +18,7 @@ from focuslock.search.result import Check, Reason
 from focuslock.search.sample import Sample
 from focuslock.search.settling import first_move_showed, watch
 from focuslock.search.strategy import Context, Look, Looking, Verdict
-from focuslock.search.sweep import approach_from_the_roomier_side, land, sweep
+from focuslock.search.sweep import land, sweep
 
 PROBE = 0.33  # of the travel: how far the second frame is, with nothing to go by
 NEAR_BLUR_PX, FAR_BLUR_PX = 1.0, 9.0  # on the flank of the curve; well down its side
@@ -33,11 +34,11 @@ def predictive(context: Context) -> Looking[Verdict]:
     if not _is_settled(evidence, verdict) and (yield from _adapt(evidence, verdict)):
         verdict = yield from _again(evidence)
     if not _is_settled(evidence, verdict) and evidence.fit() and tuning.uses("one-way approach"):
-        approach_from_the_roomier_side(evidence, _sharpest_place(evidence))
+        evidence.approach_one_way(_sharpest_place(evidence))
         verdict = yield from _again(evidence)
     guide, sweeps = evidence.fit(), SWEEPS * tuning.uses("sweep")
     while sweeps and not _is_settled(evidence, verdict):
-        approach_from_the_roomier_side(evidence, _sharpest_place(evidence))
+        evidence.approach_one_way(_sharpest_place(evidence))
         blind, guide = guide is None, (yield from sweep(evidence, guide, not evidence.swept))
         if guide is None:
             return Verdict(Reason.UNCONFIRMED, Check.IT_IS_BLUR)
@@ -59,10 +60,12 @@ def _is_settled(evidence: Evidence, verdict: Verdict) -> bool:
 def _adapt(evidence: Evidence, verdict: Verdict) -> Looking[bool]:
     """Find out what the rig does to its frames. Return whether that was anything new."""
     known, samples = (evidence.traits, evidence.cover), [v.sample for v in evidence.history]
+    marks_hidden = type(evidence.cover) is Cover
     apart = np.ptp([sample.position for sample in samples]) > 0.2 * evidence.travel.span
-    if apart and len(samples) > 3 and evidence.cover is None and evidence.tuning.uses("masking"):
-        evidence.hide(find_marks(samples))
-    if (fit := evidence.fit()) is not None:
+    if apart and len(samples) > 3 and not marks_hidden and evidence.tuning.uses("masking"):
+        evidence.hide(find_marks(samples) or evidence.cover)
+    watched = any(visit.watched for visit in evidence.history[2:])
+    if (fit := evidence.fit()) is not None and not watched:
         # The picture is slowest to come to rest after a long move, and shows it best on a flank.
         best, travel = _sharpest_place(evidence), evidence.travel
         inward = math.copysign(1, travel.low + travel.span / 2 - best)

@@ -14,9 +14,14 @@ from focuslock.search.fit.peak import PeakFit
 from focuslock.search.sample import Sample
 
 PERIODIC = 0.75  # the share of the power that two neighbouring bands hold in a regular pattern
+OTHER_FOCUS = 0.7  # half-widths: a band that peaks further away than this shows another layer
 STEEPEST = 0.5  # periods of blur, at which a band's power changes fastest
 NEGATIVE = -0.35  # the correlation of two frames, below which one is a negative of the other
 WEAKEST_NEGATIVE = 0.3  # of the strongest detail: the rings of a blur reverse less than that
+LEAST_RISE, ROUGH_RISE = (
+    0.004,
+    0.0,
+)  # errors of a low band's log power: at least; per unit of roughness
 CLEAR = 3.5  # standard deviations
 
 
@@ -29,7 +34,11 @@ class Rival(NamedTuple):
 
 def rivals(claim: Claim) -> list[Rival]:
     fit, (focus, _), ends = claim.fit, claim.focus, claim.evidence.travel.ends
-    found = _rings(fit, focus) or _stronger_frame(fit, focus, claim.evidence.travel) or _other_layer(fit, focus)
+    found = (
+        _rings(fit, focus)
+        or _stronger_frame(fit, focus, claim.evidence.travel)
+        or _other_layer(fit, focus)
+    )
     if len(fit.scores.positions) >= 5 and ends[0] < fit.blur.focus < ends[1]:
         found.append(Rival(fit.blur.focus, 2 * fit.depth_of_field))
     return found
@@ -62,7 +71,9 @@ def _stronger_frame(fit: PeakFit, focus: float, travel: Travel) -> list[Rival]:
     beats = lead > 0.1 + 3 * np.sqrt(variance + 2 * fit.powers.drift**2)
     # Steps as wide as the peak can hide a second one between two frames.
     coarse = travel.resolution if travel.resolution > fit.half_width else np.inf
-    beats &= np.abs(positions - focus)[:, None] > min(2.5 * fit.half_width, max(fit.half_width, 0.5 * coarse))
+    beats &= np.abs(positions - focus)[:, None] > min(
+        2.5 * fit.half_width, max(fit.half_width, 0.5 * coarse)
+    )
     if not beats.any():
         return []
     band = np.flatnonzero(beats.any(0))[-1]
@@ -86,7 +97,9 @@ def _other_layer(fit: PeakFit, focus: float) -> list[Rival]:
     model = attenuation(powers.bands)[rows]
     expected = model - model[scores.best]
     ratio, variance = _against_the_best(fit)
-    trust = 1 / (variance + 0.004**2 + (0.25 * expected) ** 2)
+    trust = 1 / (
+        variance + (LEAST_RISE + ROUGH_RISE * scores.roughness) ** 2 + (0.25 * expected) ** 2
+    )
     # Each band against the mean of those below it, which takes out the gain.
     gain_trust = 1 / (0.02**2 + powers.gain_doubt(scores.best)[:, None] ** 2)
     excess, below = (ratio - expected) * trust, np.cumsum(trust, axis=1) - trust + gain_trust
@@ -95,7 +108,7 @@ def _other_layer(fit: PeakFit, focus: float) -> list[Rival]:
     # How far from the peak a band's own focus would have to be, to rise like that.
     offset = 2 * rise * apart / ((np.pi * slope * powers.frequency * apart) ** 2 + 1e-300)
     clear = np.abs(rise) / np.sqrt(1 / trust + 1 / below)
-    clear *= (np.abs(offset) > 0.7 * fit.half_width) & (model > -1.5)
+    clear *= (np.abs(offset) > OTHER_FOCUS * fit.half_width) & (model > -1.5)
     if clear.max() < CLEAR:
         return []
     frame, band = np.unravel_index(clear.argmax(), clear.shape)

@@ -10,7 +10,7 @@ import numpy as np
 from focuslock.frames import shrunk
 from focuslock.inference import ScoreModel
 from focuslock.measures import classical
-from focuslock.measures.masking import Cover
+from focuslock.measures.masking import Cover, spots
 from focuslock.measures.spectrum import Spectrum, median_spectrum, spectrum, without_hot_pixels
 
 
@@ -44,7 +44,13 @@ class Sample:
     def spectrum(self) -> Spectrum:
         if self.companions:
             return median_spectrum([sample.spectrum for sample in self.companions])
-        return spectrum(self.clean)
+        whole = spectrum(self.clean)
+        # Less of the picture is less noise averaged out.
+        return replace(whole, frames=self.cover.open_share) if self.cover else whole
+
+    @cached_property
+    def spots(self) -> np.ndarray:
+        return spots(without_hot_pixels(self.grey))
 
     @cached_property
     def coarse_detail(self) -> np.ndarray:
@@ -58,11 +64,11 @@ class Sample:
     def brightest(self) -> float:
         return float(self.clean.max())
 
-    def under(self, cover: Cover) -> Self:
-        """Return the same frame with part of it hidden. The learned score sees all of it."""
+    def under(self, cover: Cover | None) -> Self:
+        """Return the same frame with part of it hidden. Some measures see all of it regardless."""
         hidden = replace(self, cover=cover)
-        if "learned_blur_px" in vars(self):
-            vars(hidden)["learned_blur_px"] = self.learned_blur_px
+        for name in vars(self).keys() & {"learned_blur_px", "smsg", "spots"}:
+            vars(hidden)[name] = getattr(self, name)
         return hidden
 
     def same_picture(self, other: "Sample") -> bool:

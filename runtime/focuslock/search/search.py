@@ -175,7 +175,8 @@ class Search:
         if self._frames and frame.shape != self._shape:
             raise FrameError(f"the frame's size changed from {self._shape} to {frame.shape}")
         self._shape, grey = frame.shape, self._subject.cut(frame)
-        self._evidence.hide(self._subject.cover)
+        if self._subject.cover is not None:
+            self._evidence.hide(self._subject.cover)
         white = self.full_scale or usual_full_scale(grey)
         return Sample(position, grey, white, self._evidence.cover, self._learned)
 

@@ -13,7 +13,7 @@ from focuslock.search.sample import Sample
 from focuslock.search.strategy import REPEAT, Looking
 
 STEADY_FRAMES = 4  # in a row, to show what the picture is like at rest
-PLAIN_VISITS = 6  # the most that a rig without faults needs
+PLAIN_VISITS = 7  # the most that a rig without faults needs
 NEGLIGIBLE = 0.012  # of the log score
 
 
@@ -93,7 +93,9 @@ def shows_settling(evidence: Evidence, fit: PeakFit) -> bool:
         return False
     before, now = fit.scores.falls[-2:]
     move, spread = fit.belief.error(evidence.dead_band.lens)
-    return bool(abs(before - now) > 0.15 and now < 0.7 and abs(move) + spread < 1.5 * fit.half_width)
+    return bool(
+        abs(before - now) > 0.15 and now < 0.7 and abs(move) + spread < 1.5 * fit.half_width
+    )
 
 
 def is_at_rest(evidence: Evidence, fit: PeakFit) -> bool:

@@ -5,7 +5,6 @@ so the lens climbs the flank again until its score says how far it has left to g
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from focuslock.search.closing import BEYOND, STAY, end_passed, is_flat, prove
 from focuslock.search.evidence import Evidence, Visit
 from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.scatter import log_scores
+from focuslock.search.marks import light_sparse_detail
 from focuslock.search.planner import flank_distance
 from focuslock.search.result import Check, Reason
 from focuslock.search.strategy import Look, Looking, Verdict
@@ -34,7 +34,7 @@ def sweep(evidence: Evidence, guide: PeakFit | None, whole: bool) -> Looking[Pea
     evidence.start_again()
     while True:
         yield Look(place, "sweep")
-        if evidence.position == last or place == last:
+        if heading * (last - place) < travel.step:
             break
         if guide is not None:
             scores, noise = _scores(evidence.history)
@@ -45,6 +45,7 @@ def sweep(evidence: Evidence, guide: PeakFit | None, whole: bool) -> Looking[Pea
             stride = min(stride, travel.span / 12)
         place = evidence.reachable(place + heading * max(stride, travel.step))
     evidence.swept = evidence.swept or whole
+    light_sparse_detail(evidence)
     if evidence.fit() is not None:
         evidence.visits = _main_hill(evidence.visits)
         evidence.changed()
@@ -121,14 +122,6 @@ def _last_steps(evidence: Evidence, heading: int) -> Looking[Verdict]:
         if verdict.reason is not Reason.UNCONFIRMED or verdict.final:
             break
     return verdict
-
-
-def approach_from_the_roomier_side(evidence: Evidence, focus: float) -> None:
-    """Make every later look arrive one way, by a run-up longer than any backlash."""
-    travel = evidence.travel
-    run_up = evidence.tuning.most_backlash * travel.full_span
-    run_up = math.copysign(run_up, focus - travel.low - travel.span / 2)
-    evidence.traits = replace(evidence.traits, run_up=run_up)
 
 
 def _heading(evidence: Evidence) -> int:

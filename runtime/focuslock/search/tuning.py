@@ -14,13 +14,17 @@ class Tuning:
     within: float = 0.95  # the least chance of being within the tolerance
     false: float = 0.003  # the most chance of being three tolerances out
     higher_top: float = 0.08  # the most chance that focus is sharper by a false lock's fall
+    least_top_error: float = 0.025  # a smaller fall cannot be told from an error of the top
     clear: float = 3.0  # standard deviations: a smaller difference may be noise
 
     # Where the flanks are seen.
     flank_tolerances: float = 3.0  # nearer flanks predict the top better, but are harder to hit
-    flank_falls: tuple[float, float] = (0.02, 0.5)  # above a quiet rig's noise; inside the model
-    farthest_flank: float = 1.5  # half-widths: a fall from further out says little of the top
+    flank_falls: tuple[float, float] = (0.03, 0.5)  # above a quiet rig's noise; inside the model
+    farthest_tolerances: float = 12  # a fall from further out does not bound the error...
+    farthest_flank: tuple[float, float] = (1.3, 3.5)  # ...but this many half-widths bound that
 
+    rough_flank: float = 3.0  # how much nearer it must be, per unit of the blur fit's roughness
+    widest_overshoot: float = 0.5  # half-widths past a focus that is still unsure
     lenience: float = 2.5  # times the risk, at which the answer is worth a try
 
     # The faults that are allowed for.

@@ -126,6 +126,10 @@ class Powers:
         """SMSG without its noise, per frame; never below what noise could hide."""
         return np.maximum((self.signal - 0.5 * self.floor) @ self.weights, self.energy_scatter)
 
+    @property
+    def noise_energy(self) -> float:
+        return float(self.noise.mean() * self.weights.sum())
+
     @cached_property
     def typical_frequency(self) -> float:
         """Where the strongest frame's energy lies."""

@@ -31,7 +31,9 @@ class Repeats:
     expected: float = 0.0
 
     @classmethod
-    def of(cls, visits: Sequence[Sequence[Spectrum]], expected: float = 0.0, moving: bool = False) -> Self:
+    def of(
+        cls, visits: Sequence[Sequence[Spectrum]], expected: float = 0.0, moving: bool = False
+    ) -> Self:
         variance = np.zeros(len(visits))
         for index, spectra in enumerate(visits):
             if len(spectra) > 1:

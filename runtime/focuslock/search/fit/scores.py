@@ -37,7 +37,7 @@ class Scores:
         variance = (
             LEAST_SCATTER**2
             + (ROUGH_SCATTER * roughness) ** 2
-            + measured**2 / powers.frames[:, 0]
+            + measured**2 / repeats.counts**0.8
             + (SHAKE_SCATTER * np.abs(shares - shares[values.argmax()]).sum(1)) ** 2
             + (powers.energy_scatter / powers.energy) ** 2
             + powers.clipping_scatter**2
