@@ -66,7 +66,7 @@ def close_in(evidence: Evidence, places: int, answer: float | None = None) -> Lo
             return Verdict(Reason.MISSED_PEAK, Check.AT_THE_ANSWER)
         look = look or _looking_around(claim) or next_look(claim, arrived)
         # The looks that a check asks for, and the answer itself, may run a little past the budget.
-        places -= 1
+        places -= look is None or look.purpose != "survey"
         if look is None or places < (-6 if look.purpose in ("answer", "probe") else 0):
             return verdict
         yield look

@@ -12,6 +12,7 @@ from focuslock.search.fit.hints import Hints
 from focuslock.search.fit.peak import PeakFit, Track, fit_peak
 from focuslock.search.fit.powers import Powers
 from focuslock.search.fit.scatter import Repeats
+from focuslock.search.fit.scores import main_hill
 from focuslock.search.glare import Glare
 from focuslock.search.prior import Prior
 from focuslock.search.result import Check, Traits
@@ -90,6 +91,12 @@ class Evidence:
     @property
     def positions(self) -> np.ndarray:
         return np.array([visit.position for visit in self.visits])
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the run has gone as it does on a rig without faults."""
+        watched = any(visit.watched for visit in self.history)
+        return not watched and len(self.history) <= self.tuning.plain_places
 
     def moved(self, position: float) -> None:
         self.dead_band = self.dead_band.after(position)
@@ -202,7 +209,11 @@ class Evidence:
             )
             samples, powers = [samples[frame] for frame in kept], powers.only(kept)
         chosen = self._glare.select(samples, powers, self.tuning.uses("glare"))
-        visits = [by_sample[sample] for sample in chosen.samples]
+        whole = chosen.powers is powers and learned is None
+        visits, powers = [by_sample[sample] for sample in chosen.samples], chosen.powers
+        if whole and self.tuning.uses("main hill"):
+            kept = main_hill(self.positions, powers)
+            visits, powers = [visits[row] for row in kept.tolist()], powers.only(kept)
         positions = np.array([visit.position for visit in visits])
         if np.ptp(positions) == 0:
             return None
@@ -217,7 +228,7 @@ class Evidence:
             self.dead_band.prior,
             tuple(map(self.visits.index, visits)),
             chosen.trusted,
-            chosen.powers is powers and learned is None,
+            whole,
             self.dead_band.likeliest,
         )
         repeats = Repeats.of(
@@ -225,4 +236,4 @@ class Evidence:
             self.traits.scatter,
             self.moving,
         )
-        return fit_peak(track, chosen.powers, repeats, hints)
+        return fit_peak(track, powers, repeats, hints)

@@ -8,9 +8,8 @@ import numpy as np
 from focuslock.search.claim import Claim
 from focuslock.search.fit.powers import Powers
 from focuslock.search.fit.scatter import log_scores
-from focuslock.search.fit.scores import neighbours
 from focuslock.search.result import Check
-from focuslock.search.rivals import contrast_reverses, rivals
+from focuslock.search.rivals import contrast_reverses, place_of_a_rival
 from focuslock.search.settling import is_at_rest
 from focuslock.search.strategy import REPEAT, Look
 
@@ -68,7 +67,7 @@ def open_sides(claim: Claim, lower: np.ndarray, margin: float = 1) -> list[int]:
         return bool(
             nearest - edge <= farthest
             or (travel.stops and not between)
-            or (left_out * side > 0).any()
+            or (not fit.track.whole and (left_out * side > 0).any())
             or (abs(end - focus) <= farthest and evidence.distance_seen(end) <= claim.reach / 4)
         )
 
@@ -80,11 +79,8 @@ def the_main_peak(claim: Claim) -> Outcome:
     evidence = claim.evidence
     if contrast_reverses([visit.sample for visit in evidence.history if visit.kept]):
         return False
-    for place, radius in [] if evidence.swept else rivals(claim):
-        place = evidence.reachable(place)
-        if evidence.distance_seen(place) > max(radius, 0.75 * evidence.travel.resolution):
-            return Look(place, "probe")
-    return True
+    place = place_of_a_rival(claim)
+    return True if place is None else Look(evidence.reachable(place), "survey")
 
 
 def at_the_answer(claim: Claim) -> Outcome:

@@ -1,47 +1,56 @@
-"""Signs that a peak is only a side lobe, and where the main one would then be."""
+"""Signs that a peak is not the main one, and the survey that settles it.
+
+A second surface is seen through the same lens, so its peak has the same width. A frame that is far
+below the top therefore rules out any stronger peak within a known distance of itself.
+"""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from focuslock.motion.travel import Travel
 from focuslock.search.claim import Claim
-from focuslock.search.fit.blur import fit_blur
-from focuslock.search.fit.hints import Hints
 from focuslock.search.fit.otf import attenuation, blur_row
 from focuslock.search.fit.peak import PeakFit
+from focuslock.search.fit.scatter import log_scores
 from focuslock.search.sample import Sample
 
+RULED_OUT = 0.7  # of the distance at which a frame's fall would be the peak's own
+TOO_SHARP = 0.6  # that distance as a share of the real one, below which the frame is a hint
+BLANK_SHARE = 0.2  # of the view: room enough for another surface, too blurred to show
 PERIODIC = 0.75  # the share of the power that two neighbouring bands hold in a regular pattern
 OTHER_FOCUS = 0.7  # half-widths: a band that peaks further away than this shows another layer
-STEEPEST = 0.5  # periods of blur, at which a band's power changes fastest
+LEAST_RISE = 0.004  # the error of a low band's log power
+CLEAR = 3.5  # standard deviations
 NEGATIVE = -0.35  # the correlation of two frames, below which one is a negative of the other
 WEAKEST_NEGATIVE = 0.3  # of the strongest detail: the rings of a blur reverse less than that
-LEAST_RISE, ROUGH_RISE = (
-    0.004,
-    0.0,
-)  # errors of a low band's log power: at least; per unit of roughness
-CLEAR = 3.5  # standard deviations
 
 
-class Rival(NamedTuple):
-    """A higher peak may stand at `position`, unless a frame within `radius` of it says not."""
-
-    position: float
-    radius: float
-
-
-def rivals(claim: Claim) -> list[Rival]:
-    fit, (focus, _), ends = claim.fit, claim.focus, claim.evidence.travel.ends
-    found = (
-        _rings(fit, focus)
-        or _stronger_frame(fit, focus, claim.evidence.travel)
-        or _other_layer(fit, focus)
+def place_of_a_rival(claim: Claim) -> float | None:
+    """Return where a stronger peak could yet be, if anything hints at one."""
+    evidence, fit, travel = claim.evidence, claim.fit, claim.evidence.travel
+    if evidence.swept or not fit.track.whole:
+        return None
+    scores, noise = log_scores([visit.sample.spectrum for visit in evidence.visits])
+    falls = np.maximum(scores[fit.track.visits[fit.scores.best]] - scores, 0)
+    radii = np.array([fit.distance_at(fall) for fall in falls])
+    distances = np.abs(evidence.positions - claim.target)
+    too_sharp = (radii < TOO_SHARP * distances) & (distances > fit.half_width) & (noise < 0.1)
+    # A live rig that is not plainly one surface pays for a survey with a few frames.
+    doubtful = not travel.stops and (
+        fit.blur.roughness > 0.1 or not evidence.is_plain or _has_blank_part(claim)
     )
-    if len(fit.scores.positions) >= 5 and ends[0] < fit.blur.focus < ends[1]:
-        found.append(Rival(fit.blur.focus, 2 * fit.depth_of_field))
-    return found
+    if not (too_sharp.any() or doubtful or _is_periodic(fit) or _low_bands_rise(claim)):
+        return None
+    places = np.array(travel.stops or np.linspace(*map(evidence.reachable, travel.ends), 257))
+    radii = np.maximum(RULED_OUT * radii, max(0.6 * fit.half_width, travel.step / 2))
+    clearance = (np.abs(places[:, None] - evidence.positions) / radii).min(1)
+    is_open = (clearance > 1) & (np.abs(places - claim.target) > 1.5 * fit.half_width)
+    if not is_open.any():
+        return None
+    # Stay inside the open stretch, as a frame at an end of travel rules out only one side.
+    stretch = np.cumsum(~is_open)
+    chosen = places[is_open & (stretch == stretch[np.argmax(clearance * is_open)])]
+    return float(chosen[len(chosen) // 2])
 
 
 def contrast_reverses(samples: Sequence[Sample]) -> bool:
@@ -52,73 +61,42 @@ def contrast_reverses(samples: Sequence[Sample]) -> bool:
     return len(strong) > 1 and bool(np.corrcoef(strong).min() < NEGATIVE)
 
 
-def _rings(fit: PeakFit, focus: float) -> list[Rival]:
-    """A regular pattern comes back into contrast at each ring of the OTF: see both neighbours."""
+def _has_blank_part(claim: Claim) -> bool:
+    """Whether a strip along some edge of the sharpest frame shows next to nothing."""
+    best = claim.evidence.visits[claim.fit.track.visits[claim.fit.scores.best]]
+    energy = np.square(best.sample.coarse_detail)
+    lines = energy.mean(0), energy.mean(1)
+    strips = [line[::side][: int(BLANK_SHARE * len(line))] for line in lines for side in (-1, 1)]
+    means = [strip.mean() for strip in strips]
+    return claim.evidence.tuning.uses("blank part") and bool(min(means) < 0.05 * max(means))
+
+
+def _is_periodic(fit: PeakFit) -> bool:
+    """A regular pattern comes back into contrast at each ring of the OTF."""
     power = np.maximum(fit.powers.signal[fit.scores.best], 0) * fit.powers.terms
     band = int(power.argmax())
-    if band < 3 or power[: band - 1].sum() > 0.05 * power.sum():
-        return []
-    if (power[1:] + power[:-1]).max() <= PERIODIC * power.sum():
-        return []
-    return [Rival(focus + side * 4 * fit.half_width, 1.6 * fit.half_width) for side in (-1, 1)]
+    alone = band >= 3 and power[: band - 1].sum() <= 0.05 * power.sum()
+    return bool(alone and (power[1:] + power[:-1]).max() > PERIODIC * power.sum())
 
 
-def _stronger_frame(fit: PeakFit, focus: float, travel: Travel) -> list[Rival]:
-    """At true focus every band is at its strongest. Climb toward a frame that beats it in one."""
-    positions = fit.scores.positions
-    ratio, variance = _against_the_best(fit)
-    lead = ratio - fit.blur.gain[:, None]
-    beats = lead > 0.1 + 3 * np.sqrt(variance + 2 * fit.powers.drift**2)
-    # Steps as wide as the peak can hide a second one between two frames.
-    coarse = travel.resolution if travel.resolution > fit.half_width else np.inf
-    beats &= np.abs(positions - focus)[:, None] > min(
-        2.5 * fit.half_width, max(fit.half_width, 0.5 * coarse)
-    )
-    if not beats.any():
-        return []
-    band = np.flatnonzero(beats.any(0))[-1]
-    place = positions[np.where(beats[:, band], lead[:, band], 0).argmax()]
-    step = 0.9 * STEEPEST / (fit.blur.blur_per_unit * fit.powers.frequency[band])
-    inward = np.sign(focus - place) * step
-    beyond = (positions - focus) / (place - focus) > 0.5
-    if len(set(positions[beyond])) >= 2:
-        # Those frames see mostly the other layer, so it can be fitted alone.
-        other = fit_blur(positions[beyond], fit.powers.only(beyond), Hints(travel.ends))
-        if (other.focus - focus) / (place - focus) > 0.3:
-            radius = 0.6 * fit.half_width * min(fit.blur.blur_per_unit / other.blur_per_unit, 1)
-            return [Rival(other.focus, radius), Rival(place + inward / 2, 0.2 * step)]
-    return [Rival(place + inward, 0.4 * step), Rival(place - inward, 0.4 * step)]
-
-
-def _other_layer(fit: PeakFit, focus: float) -> list[Rival]:
+def _low_bands_rise(claim: Claim) -> bool:
     """A layer far out of focus shows only in the low bands, which go on rising toward it."""
+    fit = claim.fit
     powers, scores, slope = fit.powers, fit.scores, fit.blur.blur_per_unit
-    rows = blur_row(np.log(slope * np.abs(scores.positions - focus) + 1e-9))
-    model = attenuation(powers.bands)[rows]
+    model = attenuation(powers.bands)[blur_row(np.log(slope * np.abs(claim.places) + 1e-9))]
     expected = model - model[scores.best]
-    ratio, variance = _against_the_best(fit)
-    trust = 1 / (
-        variance + (LEAST_RISE + ROUGH_RISE * scores.roughness) ** 2 + (0.25 * expected) ** 2
-    )
+    signal = np.maximum(powers.signal, powers.scatter)
+    noise = ((powers.scatter + powers.floor) / signal) ** 2
+    variance = noise + noise[scores.best] + powers.drift**2
+    excess = np.log(signal / signal[scores.best]) - expected
+    trust = 1 / (variance + LEAST_RISE**2 + (0.25 * expected) ** 2)
     # Each band against the mean of those below it, which takes out the gain.
     gain_trust = 1 / (0.02**2 + powers.gain_doubt(scores.best)[:, None] ** 2)
-    excess, below = (ratio - expected) * trust, np.cumsum(trust, axis=1) - trust + gain_trust
-    rise = ratio - expected - (np.cumsum(excess, axis=1) - excess) / below
+    below = np.cumsum(trust, axis=1) - trust + gain_trust
+    rise = excess - (np.cumsum(excess * trust, axis=1) - excess * trust) / below
     apart = (scores.positions - scores.best_position)[:, None]
     # How far from the peak a band's own focus would have to be, to rise like that.
     offset = 2 * rise * apart / ((np.pi * slope * powers.frequency * apart) ** 2 + 1e-300)
     clear = np.abs(rise) / np.sqrt(1 / trust + 1 / below)
     clear *= (np.abs(offset) > OTHER_FOCUS * fit.half_width) & (model > -1.5)
-    if clear.max() < CLEAR:
-        return []
-    frame, band = np.unravel_index(clear.argmax(), clear.shape)
-    distance = max(abs(offset[frame, band]), 1.1 * STEEPEST / (slope * powers.frequency[band]))
-    return [Rival(focus + np.sign(offset[frame, band]) * distance, 0.4 * distance)]
-
-
-def _against_the_best(fit: PeakFit) -> tuple[np.ndarray, np.ndarray]:
-    """Return each band's log power over the best frame's, and the variance of that."""
-    powers, best = fit.powers, fit.scores.best
-    signal = np.maximum(powers.signal, powers.scatter)
-    noise = ((powers.scatter + powers.floor) / signal) ** 2
-    return np.log(signal / signal[best]), noise + noise[best] + powers.drift**2
+    return claim.evidence.tuning.uses("low bands") and bool(clear.max() >= CLEAR)

@@ -166,7 +166,7 @@ class Search:
         if self._max_frames is not None:
             return self._frames >= self._max_frames
         kept = sum(len(visit.kept) for visit in self._evidence.history)
-        return kept >= self._evidence.tuning.most_frames
+        return max(kept, self._frames / 3) >= self._evidence.tuning.most_frames
 
     def _sample(self, frame: np.ndarray | None, position: float) -> Sample:
         if frame is None:

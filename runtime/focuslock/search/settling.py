@@ -13,7 +13,6 @@ from focuslock.search.sample import Sample
 from focuslock.search.strategy import REPEAT, Looking
 
 STEADY_FRAMES = 4  # in a row, to show what the picture is like at rest
-PLAIN_VISITS = 7  # the most that a rig without faults needs
 NEGLIGIBLE = 0.012  # of the log score
 
 
@@ -63,7 +62,7 @@ def _still_changing(frames: Sequence[Sample]) -> bool:
 
 def _is_moving(frames: Sequence[Sample]) -> bool:
     """Whether two frames show different ground, and not merely different noise."""
-    scores, noise = log_scores([frame.spectrum for frame in frames])
+    _, noise = log_scores([frame.spectrum for frame in frames])
     likeness = np.corrcoef([frame.coarse_detail.ravel() for frame in frames])[0, 1]
     return bool(noise.max() < 0.02 and likeness < 0.3)
 
@@ -108,5 +107,5 @@ def is_at_rest(evidence: Evidence, fit: PeakFit) -> bool:
     smooth, watched = fit.blur.roughness == 0, any(visit.watched for visit in evidence.history)
     if not (watched or first_move_showed(evidence)):
         return len(last.frames) > evidence.tuning.most_late_frames
-    behaved = smooth and len(evidence.history) <= PLAIN_VISITS and not watched
+    behaved = smooth and evidence.is_plain
     return len(last.kept) >= 3 - smooth - (behaved and any(len(v.kept) > 1 for v in earlier))

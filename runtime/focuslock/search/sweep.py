@@ -46,8 +46,8 @@ def sweep(evidence: Evidence, guide: PeakFit | None, whole: bool) -> Looking[Pea
         place = evidence.reachable(place + heading * max(stride, travel.step))
     evidence.swept = evidence.swept or whole
     light_sparse_detail(evidence)
-    if evidence.fit() is not None:
-        evidence.visits = _main_hill(evidence.visits)
+    if (fit := evidence.fit()) is not None and (near := fit.scores.falls < HILL_FALL).sum() > 4:
+        evidence.visits = [evidence.visits[row] for row in np.compress(near, fit.track.visits)]
         evidence.changed()
     return evidence.fit()
 
@@ -135,19 +135,3 @@ def _before_the_peak(evidence: Evidence, fit: PeakFit, peak: float, caution: int
 
 def _scores(visits: list[Visit]) -> tuple[np.ndarray, np.ndarray]:
     return log_scores([visit.sample.spectrum for visit in visits])
-
-
-def _main_hill(visits: list[Visit]) -> list[Visit]:
-    """Return the visits around the sharpest, as far down as the score goes on falling."""
-    scores = _scores(visits)[0]
-    best = int(np.convolve(np.pad(scores, 1, "edge"), [1, 3, 1], "valid").argmax())
-    ends = []
-    for side in (-1, 1):
-        end, lowest = best, scores[best]
-        while 0 <= end + side < len(visits) and scores[best] - lowest < HILL_FALL:
-            if scores[end + side] > lowest + 0.3 and scores[best] - lowest > 0.7:
-                break
-            end += side
-            lowest = min(lowest, scores[end])
-        ends.append(end)
-    return visits[ends[0] : ends[1] + 1]

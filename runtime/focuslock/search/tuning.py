@@ -13,7 +13,7 @@ class Tuning:
     flattest: float = 0.06  # of the limits: a default tolerance above this is no focus at all
     within: float = 0.95  # the least chance of being within the tolerance
     false: float = 0.003  # the most chance of being three tolerances out
-    higher_top: float = 0.08  # the most chance that focus is sharper by a false lock's fall
+    higher_top: float = 0.15  # the most chance that focus is sharper by a false lock's fall
     least_top_error: float = 0.025  # a smaller fall cannot be told from an error of the top
     clear: float = 3.0  # standard deviations: a smaller difference may be noise
 
@@ -36,10 +36,11 @@ class Tuning:
     most_repeats: int = 4  # at one place, for that purpose
 
     # Budgets. Each is about twice what a rig needs if that stage can focus it.
+    plain_places: int = 8  # the most that a rig without faults needs
     quick_places: int = 11
     blind_places: int = 12  # to look for any change of sharpness
     sweep_places: int = 32  # across the travel, with nothing to go by
-    most_frames: int = 150
+    most_frames: int = 150  # not counting those passed over, of which there may be twice as many
 
     # Mechanisms to leave out, by name. Only the ablation benchmark and the tests do so.
     without: Collection[str] = ()

@@ -11,6 +11,7 @@ from focuslock.search.fit.powers import Powers
 from focuslock.search.fit.scatter import LEAST_SCATTER, Repeats
 
 ROUGH_SCATTER = 0.008  # for each unit of the blur fit's roughness
+VALLEY = 1.2  # the least fall that parts two peaks
 UNSTEADY = 0.05  # the measured scatter that accounts for half of that roughness
 SHAKE_SCATTER = 0.25  # more, for each share of the energy that has changed direction
 
@@ -79,3 +80,15 @@ def neighbours(
     """Return the nearest of `positions` below and above `centre`, or else the `ends`."""
     below, above = positions[positions < centre], positions[positions > centre]
     return float(below.max(initial=ends[0])), float(above.min(initial=ends[1]))
+
+
+def main_hill(positions: np.ndarray, powers: Powers) -> np.ndarray:
+    """Return the frames around the sharpest, up to any deep valley beyond which the score rises."""
+    order = np.argsort(positions)
+    falls = np.log(powers.energy.max() / powers.energy[order])
+    rises = falls + 3 * (powers.energy_scatter / powers.energy)[order] + 0.3
+    best, kept = int(falls.argmin()), np.ones(len(order), bool)
+    for outward in (np.s_[best:], np.s_[best::-1]):
+        valley = np.maximum.accumulate(falls[outward])
+        kept[outward] &= ~np.maximum.accumulate((valley > VALLEY) & (rises[outward] < valley))
+    return np.sort(order[kept])
