@@ -57,6 +57,10 @@ def close_in(evidence: Evidence, places: int, answer: float | None = None) -> Lo
         ):
             evidence.approach_one_way(claim.target)
             claim = Claim(evidence, fit)
+        elif answer is None and evidence.backlash > 2 * claim.reach and not evidence.traits.run_up:
+            # A stated width that is too large would throw the lens past the answer at a turn.
+            evidence.approach_one_way(claim.target, evidence.backlash)
+            claim = Claim(evidence, fit)
         if end := end_passed(claim):
             place, gap = evidence.widest_gap()
             if gap <= max(WIDEST_GAP * evidence.travel.span, evidence.travel.resolution):

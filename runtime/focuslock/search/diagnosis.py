@@ -19,6 +19,8 @@ def diagnose(evidence: Evidence, reason: Reason) -> Reason:
         return reason
     if fault := camera_fault(evidence):
         return fault
+    if evidence.stalled:
+        return Reason.STOPPED_SHORT
     if len(evidence.visits) < 4:
         return reason
     travel = evidence.travel

@@ -74,6 +74,7 @@ class Evidence:
         self.traits, self.tuning = traits or Traits(), tuning or Tuning()
         self.dead_band = DeadBand.at_start(travel, position, backlash, self.tuning)
         self.last_objection = Check.FALLS_ON_BOTH_SIDES  # what stands against a lock so far
+        self.stalled = False  # whether the last move to the answer ended far from it
         self.moving = False  # whether the scene changes between frames
         self.swept = False  # whether the whole travel has been seen
         self.visits: list[Visit] = []  # those that the fit uses
@@ -150,10 +151,13 @@ class Evidence:
         steps = round((position - self.position) / travel.step)
         return travel.clamp(round(self.position + steps * travel.step, 12))
 
-    def approach_one_way(self, focus: float) -> None:
-        """Reach every later place from the side of `focus` with more room, past any backlash."""
+    def approach_one_way(self, focus: float, run_up: float = 0) -> None:
+        """Reach every later place from the side of `focus` with more room.
+
+        By default the `run_up` is longer than any backlash.
+        """
         travel = self.travel
-        run_up = self.tuning.most_backlash * travel.full_span
+        run_up = run_up or self.tuning.most_backlash * travel.full_span
         run_up = math.copysign(run_up, focus - travel.low - travel.span / 2)
         self.traits = replace(self.traits, run_up=run_up)
 

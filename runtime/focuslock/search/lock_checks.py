@@ -92,7 +92,7 @@ def at_the_answer(claim: Claim) -> Outcome:
     allowed = fit.fall_at(claim.tolerance)
     if scores.falls[here] > allowed + clear * scores.fall_scatter[here]:
         return False
-    if _below_earlier_frames(claim, allowed):
+    if _is_outshone(claim, allowed):
         return False
     if claim.top_is_seen:
         return here == scores.best
@@ -104,21 +104,22 @@ def at_the_answer(claim: Claim) -> Outcome:
     return claim.top_allows(others, -scores.falls[here]) and claim.odds_allow(fit.belief, lens)
 
 
-def _below_earlier_frames(claim: Claim, allowed: float) -> bool:
-    """Frames that the fit has dropped may be out of place, but still show how sharp focus is.
+def _is_outshone(claim: Claim, allowed: float) -> bool:
+    """Whether the run has seen far sharper frames, by plain SMSG, which no model or mask can bend.
 
-    One of them may be odd, so the second best sets the standard.
+    Frames that the fit has dropped may be out of place, but still show how sharp focus is. One
+    frame may be odd, so it takes two. A change of light can feign sharpness, but not both with
+    and without a division by brightness.
     """
-    evidence, fit = claim.evidence, claim.fit
-    earlier = [v.sample for v in evidence.history if v.kept and v not in evidence.visits]
-    if len(earlier) < 2 or not fit.track.whole:
+    frames = [frame for visit in claim.evidence.history for frame in visit.frames]
+    if not claim.fit.track.whole or len(frames) < claim.evidence.tuning.plain_places or claim.evidence.travel.stops:
         return False
-    spectra = [sample.spectrum for sample in (*earlier, evidence.visits[-1].sample)]
-    scores, noise = log_scores(spectra)
-    scatter = np.hypot(np.hypot(noise, noise[-1]), 1.4 * fit.scores.unsteadiness)
-    scatter += fit.scores.scatter[fit.scores.best]
-    least = scores - evidence.tuning.clear * scatter - Powers.of(spectra).gain_doubt(-1)
-    return bool(np.sort(least[:-1])[-2] - scores[-1] > 2 * allowed)
+    raw = np.log([frame.smsg + 1e-30 for frame in frames])
+    relative = raw - 2 * np.log([frame.spectrum.brightness + 1e-30 for frame in frames])
+    last = -len(claim.evidence.history[-1].kept)
+    lead = np.minimum(raw - np.median(raw[last:]), relative - np.median(relative[last:]))
+    noise = np.hypot(claim.noise, 1.4 * claim.fit.scores.unsteadiness)
+    return bool(np.sort(lead)[-2] > 2 * allowed + claim.evidence.tuning.clear * noise + 0.02)
 
 
 def no_single_frame(claim: Claim) -> Outcome:

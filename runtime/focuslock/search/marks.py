@@ -18,17 +18,17 @@ MOST_HIDDEN = 0.6  # of the frame: any more, and it is the scene that does not b
 
 
 def find_marks(samples: Sequence[Sample]) -> Cover | None:
-    """Return a cover for the fine detail that frames from far apart all share."""
-    ordered = sorted(samples, key=lambda sample: sample.position)
-    chosen = np.unique(np.linspace(0, len(ordered) - 1, MOST_FRAMES).round().astype(int)).tolist()
-    images = [cv2.GaussianBlur(ordered[i].clean.astype(np.float32), (3, 3), 0) for i in chosen]
+    """Return a cover for the fine detail that the sharpest frames and the blurriest all share."""
+    ordered = sorted(samples, key=lambda sample: sample.smsg)
+    half = min(MOST_FRAMES, len(ordered)) // 2
+    chosen = ordered[:half] + ordered[-half:]
+    images = [cv2.GaussianBlur(sample.clean.astype(np.float32), (3, 3), 0) for sample in chosen]
     details = np.array([image - cv2.GaussianBlur(image, (0, 0), 2) for image in images])
     usual = np.sort(np.median(np.abs(details[:, ::4, ::4]), (1, 2)))[1]
-    # One frame may be odd, so all but one must agree.
+    # One frame may be odd, so the extremes are left out. The rest must be alike.
     details.sort(axis=0)
     shared = np.maximum(details[1], -details[-2])
-    strongest = np.maximum(details[-2], -details[1])
-    found = (shared > CLEAR * usual) & (shared > 0.4 * strongest)
+    found = (shared > CLEAR * usual) & (shared > details[-2] - details[1])
     hidden = cv2.dilate(cells(found.astype(np.float32)), np.ones((3, 3))) > 0.1
     return Cover(hidden, images[0].shape) if 0 < hidden.mean() <= MOST_HIDDEN else None
 

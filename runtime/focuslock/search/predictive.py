@@ -1,4 +1,4 @@
-"""The default strategy: a quick search, and then ever more careful ones until frames prove a lock."""
+"""The default strategy: a quick search, and then more careful ones until frames prove a lock."""
 
 import math
 
@@ -143,7 +143,7 @@ def _checked_by_blur(prior: Prior, first: Sample, evidence: Evidence, slope: flo
 
 
 def _second_step(evidence: Evidence, prior: Prior | None) -> float:
-    """Go just past the expected focus; if the first frame was there already, go well down the curve."""
+    """Go just past the expected focus; if the first frame was there, go well down the curve."""
     travel, here, slope = evidence.travel, evidence.position, evidence.blur_per_unit
     inward = math.copysign(1, travel.low + travel.span / 2 - here)
     if prior is None:

@@ -14,8 +14,9 @@ from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.scatter import log_scores
 from focuslock.search.sample import Sample
 
-RULED_OUT = 0.7  # of the distance at which a frame's fall would be the peak's own
-TOO_SHARP = 0.6  # that distance as a share of the real one, below which the frame is a hint
+STEEP = 0.4  # far from focus, distance grows as this power of the loss of sharpness, or faster
+RULED_OUT = 0.8  # of the distance at which a frame's fall would be the peak's own
+TOO_SHARP = 0.45  # that distance as a share of the real one, below which the frame is a hint
 BLANK_SHARE = 0.2  # of the view: room enough for another surface, too blurred to show
 PERIODIC = 0.75  # the share of the power that two neighbouring bands hold in a regular pattern
 OTHER_FOCUS = 0.7  # half-widths: a band that peaks further away than this shows another layer
@@ -28,29 +29,47 @@ WEAKEST_NEGATIVE = 0.3  # of the strongest detail: the rings of a blur reverse l
 def place_of_a_rival(claim: Claim) -> float | None:
     """Return where a stronger peak could yet be, if anything hints at one."""
     evidence, fit, travel = claim.evidence, claim.fit, claim.evidence.travel
-    if evidence.swept or not fit.track.whole:
+    if evidence.swept or evidence.visits[0].sample.learned:
         return None
-    scores, noise = log_scores([visit.sample.spectrum for visit in evidence.visits])
-    falls = np.maximum(scores[fit.track.visits[fit.scores.best]] - scores, 0)
-    radii = np.array([fit.distance_at(fall) for fall in falls])
+    falls, noise = _falls(claim)
     distances = np.abs(evidence.positions - claim.target)
-    too_sharp = (radii < TOO_SHARP * distances) & (distances > fit.half_width) & (noise < 0.1)
-    # A live rig that is not plainly one surface pays for a survey with a few frames.
-    doubtful = not travel.stops and (
-        fit.blur.roughness > 0.1 or not evidence.is_plain or _has_blank_part(claim)
+    # The fitted curve may have widened to take in a rival, so a steep lens's curve bounds it.
+    radii = np.minimum(
+        [fit.distance_at(fall) for fall in falls], fit.half_width * np.expm1(falls) ** STEEP
     )
-    if not (too_sharp.any() or doubtful or _is_periodic(fit) or _low_bands_rise(claim)):
-        return None
+    radii = np.where(np.isnan(falls), distances, radii)
+    too_sharp = (radii < TOO_SHARP * distances) & (distances > fit.half_width) & (noise < 0.1)
     places = np.array(travel.stops or np.linspace(*map(evidence.reachable, travel.ends), 257))
-    radii = np.maximum(RULED_OUT * radii, max(0.6 * fit.half_width, travel.step / 2))
-    clearance = (np.abs(places[:, None] - evidence.positions) / radii).min(1)
+    radii = np.maximum(radii, max(fit.half_width, travel.step / 2))
+    clearances = np.abs(places[:, None] - evidence.positions) / radii
+    clearance = clearances.min(1) / RULED_OUT
     is_open = (clearance > 1) & (np.abs(places - claim.target) > 1.5 * fit.half_width)
+    # A live rig that is not plainly one surface pays for a whole survey with a few frames.
+    doubtful = not travel.stops and (
+        fit.blur.roughness > 0.1
+        or not evidence.is_plain
+        or _has_blank_part(claim)
+        or _low_bands_rise(claim)
+    )
+    if not (doubtful or _is_periodic(fit)):
+        is_open &= (clearances[:, too_sharp] < 2).any(1)
     if not is_open.any():
         return None
     # Stay inside the open stretch, as a frame at an end of travel rules out only one side.
     stretch = np.cumsum(~is_open)
     chosen = places[is_open & (stretch == stretch[np.argmax(clearance * is_open)])]
     return float(chosen[len(chosen) // 2])
+
+
+def _falls(claim: Claim) -> tuple[np.ndarray, np.ndarray]:
+    """Return each visit's fall from the top, and its noise. NaN is a frame spoilt by glare."""
+    visits, fit = claim.evidence.visits, claim.fit
+    scores, noise = log_scores([visit.sample.spectrum for visit in visits])
+    falls = np.maximum(scores[fit.track.visits[fit.scores.best]] - scores, 0)
+    if not fit.track.whole:
+        falls[:] = np.nan
+        falls[list(fit.track.visits)] = fit.scores.falls
+    return falls, noise
 
 
 def contrast_reverses(samples: Sequence[Sample]) -> bool:

@@ -14,6 +14,7 @@ from focuslock.motion.travel import Travel
 from focuslock.search.closing import close_in
 from focuslock.search.diagnosis import diagnose
 from focuslock.search.evidence import Evidence
+from focuslock.search.fit.peak import PeakFit
 from focuslock.search.papers.cma_es import cma_es
 from focuslock.search.papers.hill_climb import cnn, hill_climb, hybrid
 from focuslock.search.papers.scan import scan
@@ -90,6 +91,7 @@ class Search:
             tuning=tuning,
         )
         self._frames, self._shape = 0, (0, 0)
+        self._route: list[float] = []  # the stops still to make for the present look
         self._answer: float | None = None
         context = Context(evidence, prior, self._defocus if model else None, _score)
         self._looks = self._checked(STRATEGIES[strategy], context)
@@ -122,11 +124,10 @@ class Search:
             return None
         sample = self._sample(frame, position)
         # An encoder's last digit may flicker while the axis stands still.
-        if (
-            self._route
-            or abs(position - evidence.position)
-            > 2 * evidence.travel.step + 1e-3 * evidence.travel.span
-        ):
+        slight = 2 * evidence.travel.step + 1e-3 * evidence.travel.span
+        if self._route or abs(position - evidence.position) > slight:
+            if self._route and self._look.purpose == "answer":
+                evidence.stalled = abs(position - self._route[0]) > slight
             evidence.moved(position)
             evidence.arrive(evidence.traits.late_frames)
             self._route = []
@@ -150,7 +151,7 @@ class Search:
 
     def _begin(self, look: Look) -> None:
         evidence, self._look = self._evidence, look
-        self._route: list[float] = []
+        self._route = []
         if look.position is not None:
             place = evidence.travel.clamp(look.position)
             via = evidence.run_up_to(place)
@@ -225,12 +226,20 @@ class Search:
                 blur_per_unit=fit.blur.blur_per_unit,
                 traits=Traits(
                     min(late, evidence.traits.late_frames),
-                    evidence.traits.run_up,
+                    evidence.traits.run_up or _run_up_shown(evidence, fit, verdict.tolerance or 0),
                     fit.scores.unsteadiness,
                 ),
             )
         self.result = result
         return result
+
+
+def _run_up_shown(evidence: Evidence, fit: PeakFit, tolerance: float) -> float:
+    """Return a run-up longer than the backlash, if the frames hint at any that matters."""
+    widths, mass = 2 * np.abs(evidence.dead_band.slack), fit.belief.mass.sum((1, 2))
+    if mass[widths > tolerance].sum() < 0.2:
+        return 0.0
+    return float(2 * widths[mass > 0.02].max(initial=tolerance) * (evidence.dead_band.heading or 1))
 
 
 def _check_options(
