@@ -104,7 +104,7 @@ restart() {
 
 install() {
     (cd "$bundle" && sha256sum -c SHA256SUMS >/dev/null) || fail "the bundle is damaged; copy it again"
-    "$bundle/python/bin/python3" -I -c '' ||
+    "$bundle/python/bin/python3" -I -B -c '' ||
         fail "the bundle's Python does not run here; it needs aarch64 Linux with glibc 2.28 or later"
 
     previous=$(readlink "$home/current" || true)
