@@ -66,14 +66,28 @@ class Claim:
 
     @property
     def noise(self) -> float:
-        """The scatter of the log score at the top."""
-        return float(self.fit.scores.scatter[self.fit.scores.best])
+        """The scatter of the log score at the top. A recording's is how far it is off the curve."""
+        fit = self.fit
+        return (
+            float(fit.scores.scatter[fit.scores.best]) if self.evidence.travel.stops else fit.noise
+        )
 
     @cached_property
     def far_out(self) -> float:
         """The fall at which a lock would be false, or else the least that frames can show."""
         fall = self.fit.fall_at(max(3 * self.tolerance, self.reach))
         return max(fall, self.evidence.tuning.least_top_error)
+
+    @cached_property
+    def flank(self) -> float:
+        """How far from focus a frame tells the most about it."""
+        fit, tuning = self.fit, self.evidence.tuning
+        least, most = tuning.flank_falls
+        return max(
+            min(tuning.flank_tolerances * self.tolerance, fit.distance_at(most)),
+            fit.distance_at(min(max(least, 2 * tuning.clear * self.noise), 3 * most)),
+            self.evidence.travel.resolution,
+        )
 
     @cached_property
     def farthest_flank(self) -> float:

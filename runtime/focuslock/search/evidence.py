@@ -119,12 +119,15 @@ class Evidence:
         """Say that the visits were altered, so that they are fitted again."""
         self._fit = None
 
-    def start_again(self) -> None:
+    def start_again(self, keep_watched: bool = False) -> None:
         """Stop fitting the frames so far: any of them may be late, odd or out of place."""
         heading = self.dead_band.heading
         self.dead_band = DeadBand.at_start(self.travel, self.position, self.backlash, self.tuning)
         self.dead_band = self.dead_band.engaged(heading)
-        self.visits, self.sighting, self._glare = [], None, Glare()
+        self.visits = [visit for visit in self.visits[-1:] if visit.watched and keep_watched]
+        for visit in self.visits:
+            visit.lens, visit.doubt = self.dead_band.lens, self.dead_band.doubt
+        self.sighting, self._glare = None, Glare()
         self.changed()
 
     def hide(self, cover: Cover | None) -> None:

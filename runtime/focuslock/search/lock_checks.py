@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from focuslock.search.claim import Claim
-from focuslock.search.fit.powers import Powers
-from focuslock.search.fit.scatter import log_scores
 from focuslock.search.result import Check
 from focuslock.search.rivals import contrast_reverses, place_of_a_rival
 from focuslock.search.settling import is_at_rest
@@ -71,7 +69,10 @@ def open_sides(claim: Claim, lower: np.ndarray, margin: float = 1) -> list[int]:
             or (abs(end - focus) <= farthest and evidence.distance_seen(end) <= claim.reach / 4)
         )
 
-    return [side for side in (-1, 1) if not closed(side)]
+    # Only a close flank predicts the top well enough to show backlash.
+    close = evidence.tuning.close_flank * claim.flank / margin
+    is_close = travel.stops or not fit.track.whole or (np.abs(places[lower]) <= close).any()
+    return [side for side in (-1, 1) if not closed(side)] or ([] if is_close else [-1, 1])
 
 
 def the_main_peak(claim: Claim) -> Outcome:
@@ -112,7 +113,11 @@ def _is_outshone(claim: Claim, allowed: float) -> bool:
     and without a division by brightness.
     """
     frames = [frame for visit in claim.evidence.history for frame in visit.frames]
-    if not claim.fit.track.whole or len(frames) < claim.evidence.tuning.plain_places or claim.evidence.travel.stops:
+    if (
+        not claim.fit.track.whole
+        or len(frames) < claim.evidence.tuning.plain_places
+        or claim.evidence.travel.stops
+    ):
         return False
     raw = np.log([frame.smsg + 1e-30 for frame in frames])
     relative = raw - 2 * np.log([frame.spectrum.brightness + 1e-30 for frame in frames])

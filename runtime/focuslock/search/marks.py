@@ -12,23 +12,30 @@ from focuslock.search.sample import Sample
 FAINT = 1.0  # times what the sensor's noise adds to the score
 SPOT_REACH_PX = 24  # room around a spot for its blur
 MOST_LIT = 0.4  # of the frame: with any more, leaving out the rest gains little
-MOST_FRAMES = 8
+APART = 0.12  # of the travel
 CLEAR = 7  # times the typical fine detail of the blurriest frame
 MOST_HIDDEN = 0.6  # of the frame: any more, and it is the scene that does not blur
 
 
+def far_apart(evidence: Evidence) -> list[Sample]:
+    """Return frames of which only one can be near focus, the latest first."""
+    chosen: list[Sample] = []
+    for visit in reversed(evidence.history):
+        if all(abs(visit.position - s.position) > APART * evidence.travel.span for s in chosen):
+            chosen.append(visit.frames[-1])
+    return chosen
+
+
 def find_marks(samples: Sequence[Sample]) -> Cover | None:
-    """Return a cover for the fine detail that the sharpest frames and the blurriest all share."""
-    ordered = sorted(samples, key=lambda sample: sample.smsg)
-    half = min(MOST_FRAMES, len(ordered)) // 2
-    chosen = ordered[:half] + ordered[-half:]
-    images = [cv2.GaussianBlur(sample.clean.astype(np.float32), (3, 3), 0) for sample in chosen]
+    """Return a cover for the fine detail that three frames or more from `far_apart` all share."""
+    images = [cv2.GaussianBlur(sample.grey.astype(np.float32), (3, 3), 0) for sample in samples]
     details = np.array([image - cv2.GaussianBlur(image, (0, 0), 2) for image in images])
-    usual = np.sort(np.median(np.abs(details[:, ::4, ::4]), (1, 2)))[1]
-    # One frame may be odd, so the extremes are left out. The rest must be alike.
+    usual = np.median(np.abs(details[:, ::4, ::4]), (1, 2)).min()
     details.sort(axis=0)
-    shared = np.maximum(details[1], -details[-2])
-    found = (shared > CLEAR * usual) & (shared > details[-2] - details[1])
+    # Given enough frames, an odd one or the one in focus need not agree.
+    least, most = details[[1, -2] if len(samples) > 4 else [0, -1]]
+    shared = np.maximum(least, -most)
+    found = (shared > CLEAR * usual) & (shared > most - least)
     hidden = cv2.dilate(cells(found.astype(np.float32)), np.ones((3, 3))) > 0.1
     return Cover(hidden, images[0].shape) if 0 < hidden.mean() <= MOST_HIDDEN else None
 

@@ -31,18 +31,6 @@ def next_look(claim: Claim, refused_here: bool = False) -> Look | None:
     return _flank(claim) or _gap(claim) or (Look(target, "answer") if can_answer else None)
 
 
-def flank_distance(claim: Claim) -> float:
-    """Return how far from focus a frame tells the most about it."""
-    fit, tuning = claim.fit, claim.evidence.tuning
-    least, most = tuning.flank_falls
-    noise = 2 * tuning.clear * fit.scores.scatter[fit.scores.best]
-    return max(
-        min(tuning.flank_tolerances * claim.tolerance, fit.distance_at(most)),
-        fit.distance_at(min(max(least, noise), 3 * most)),
-        claim.evidence.travel.resolution,
-    )
-
-
 def _open_sides(claim: Claim) -> list[int]:
     """Return the sides that would still be open after a frame at the answer."""
     evidence, fit = claim.evidence, claim.fit
@@ -70,7 +58,7 @@ def _answer_would_lock(claim: Claim) -> bool:
 
 def _flank(claim: Claim) -> Look | None:
     evidence, fit = claim.evidence, claim.fit
-    (focus, spread), flank = claim.focus, flank_distance(claim)
+    (focus, spread), flank = claim.focus, claim.flank
     if spread > max(fit.half_width / 2, flank):
         focus = _likeliest(claim, max(0.3 * fit.half_width, 0.15 * spread))
     if not evidence.travel.stops:  # A look that lands on the top is no flank.
@@ -86,8 +74,8 @@ def _flank(claim: Claim) -> Look | None:
     sides.sort(key=lambda side: (side not in still_open, -mismatch(side) - 0.3 * (side == across)))
     if evidence.traits.run_up and min(map(mismatch, sides)) > 1:
         sides.sort(key=lambda side: side * evidence.traits.run_up)  # no turn between the flanks
-    if evidence.travel.stops and evidence.distance_seen(focus) > flank:
-        return Look(evidence.reachable(focus), "approach")
+    if evidence.travel.stops and evidence.distance_seen(stop := evidence.reachable(focus)) > flank:
+        return Look(stop, "approach")
     for distance in flank * np.array(FLANK_SCALES):
         for side in sides:
             place = evidence.reachable(focus + side * distance)

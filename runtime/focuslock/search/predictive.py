@@ -12,7 +12,7 @@ from focuslock.search.fit.otf import BLURS_PX
 from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.powers import Powers
 from focuslock.search.fit.scene import own_blur_cost
-from focuslock.search.marks import find_marks
+from focuslock.search.marks import far_apart, find_marks
 from focuslock.search.prior import Prior
 from focuslock.search.result import Check, Reason
 from focuslock.search.sample import Sample
@@ -31,7 +31,9 @@ def predictive(context: Context) -> Looking[Verdict]:
     if evidence.travel.stops:  # A recording has no mechanism, and no frame of it is late.
         return (yield from close_in(evidence, 4 * tuning.quick_places))
     verdict = yield from close_in(evidence, tuning.quick_places - 2)
-    if not _is_settled(evidence, verdict) and (yield from _adapt(evidence, verdict)):
+    for _ in range(2):  # Late frames can hide marks, and marks can hide late frames.
+        if _is_settled(evidence, verdict) or not (yield from _adapt(evidence, verdict)):
+            break
         verdict = yield from _again(evidence)
     if not _is_settled(evidence, verdict) and evidence.fit() and tuning.uses("one-way approach"):
         evidence.approach_one_way(_sharpest_place(evidence))
@@ -59,19 +61,21 @@ def _is_settled(evidence: Evidence, verdict: Verdict) -> bool:
 
 def _adapt(evidence: Evidence, verdict: Verdict) -> Looking[bool]:
     """Find out what the rig does to its frames. Return whether that was anything new."""
-    known, samples = (evidence.traits, evidence.cover), [v.sample for v in evidence.history]
-    marks_hidden = type(evidence.cover) is Cover
-    apart = np.ptp([sample.position for sample in samples]) > 0.2 * evidence.travel.span
-    if apart and len(samples) > 3 and not marks_hidden and evidence.tuning.uses("masking"):
-        evidence.hide(find_marks(samples) or evidence.cover)
-    watched = any(visit.watched for visit in evidence.history[2:])
-    if (fit := evidence.fit()) is not None and not watched:
+    known, travel = (evidence.traits, evidence.cover), evidence.travel
+    repeated = any(len(visit.frames) > 1 for visit in evidence.history[2:])
+    fit, watched = evidence.fit(), any(visit.watched for visit in evidence.history[2:])
+    if fit is not None and not watched and not (repeated and fit.scores.unsteadiness < 0.01):
         # The picture is slowest to come to rest after a long move, and shows it best on a flank.
-        best, travel = _sharpest_place(evidence), evidence.travel
+        best, flank = _sharpest_place(evidence), _half_width(fit, evidence)
         inward = math.copysign(1, travel.low + travel.span / 2 - best)
         yield Look(evidence.reachable(best + inward * PROBE * travel.span), "probe")
-        yield Look(evidence.reachable(best + inward * _half_width(fit, evidence)), "watch")
+        yield Look(evidence.reachable(best + inward * flank), "watch")
         yield from watch(evidence)
+    if type(evidence.cover) is not Cover and evidence.tuning.uses("masking") and not verdict.final:
+        if len(far_apart(evidence)) < 3:
+            yield Look(evidence.widest_gap()[0], "probe")
+        if len(samples := far_apart(evidence)) >= 3:
+            evidence.hide(find_marks(samples) or evidence.cover)
     later = evidence.traits.late_frames > known[0].late_frames
     return verdict.final or later or evidence.cover is not known[1]
 
@@ -92,9 +96,8 @@ def _again(evidence: Evidence) -> Looking[Verdict]:
     width = math.copysign(
         max(width, 0.04 * travel.span), evidence.traits.run_up or best - last.position
     )
-    evidence.start_again()
-    evidence.expected = Prior(best, abs(width))
-    for place in (best - width, best + width):
+    evidence.start_again(keep_watched=not evidence.traits.run_up)
+    for place in (best - width, best + width)[len(evidence.visits) :]:
         yield Look(evidence.reachable(place), "flank")
     return (yield from close_in(evidence, evidence.tuning.quick_places - 2))
 

@@ -14,14 +14,15 @@ from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.scatter import log_scores
 from focuslock.search.sample import Sample
 
-STEEP = 0.4  # far from focus, distance grows as this power of the loss of sharpness, or faster
+STEEP = 0.28  # far from focus, distance grows as this power of the loss of sharpness, or faster
 RULED_OUT = 0.8  # of the distance at which a frame's fall would be the peak's own
-TOO_SHARP = 0.45  # that distance as a share of the real one, below which the frame is a hint
+TOO_SHARP = 0.55  # that distance as a share of the real one, below which the frame is a hint
 BLANK_SHARE = 0.2  # of the view: room enough for another surface, too blurred to show
 PERIODIC = 0.75  # the share of the power that two neighbouring bands hold in a regular pattern
 OTHER_FOCUS = 0.7  # half-widths: a band that peaks further away than this shows another layer
 LEAST_RISE = 0.004  # the error of a low band's log power
 CLEAR = 3.5  # standard deviations
+UNLIKE = 0.25  # the correlation of two frames, below which they show different things
 NEGATIVE = -0.35  # the correlation of two frames, below which one is a negative of the other
 WEAKEST_NEGATIVE = 0.3  # of the strongest detail: the rings of a blur reverse less than that
 
@@ -33,12 +34,13 @@ def place_of_a_rival(claim: Claim) -> float | None:
         return None
     falls, noise = _falls(claim)
     distances = np.abs(evidence.positions - claim.target)
+    radii = np.array([fit.distance_at(fall) for fall in falls])
+    too_sharp = (radii < TOO_SHARP * distances) & (noise < 0.1)
+    too_sharp[list(fit.track.visits)] |= _beats_the_best(fit)
+    too_sharp &= fit.track.whole & (distances > fit.half_width)
     # The fitted curve may have widened to take in a rival, so a steep lens's curve bounds it.
-    radii = np.minimum(
-        [fit.distance_at(fall) for fall in falls], fit.half_width * np.expm1(falls) ** STEEP
-    )
+    radii = np.minimum(radii, fit.half_width * np.expm1(falls) ** STEEP)
     radii = np.where(np.isnan(falls), distances, radii)
-    too_sharp = (radii < TOO_SHARP * distances) & (distances > fit.half_width) & (noise < 0.1)
     places = np.array(travel.stops or np.linspace(*map(evidence.reachable, travel.ends), 257))
     radii = np.maximum(radii, max(fit.half_width, travel.step / 2))
     clearances = np.abs(places[:, None] - evidence.positions) / radii
@@ -47,12 +49,12 @@ def place_of_a_rival(claim: Claim) -> float | None:
     # A live rig that is not plainly one surface pays for a whole survey with a few frames.
     doubtful = not travel.stops and (
         fit.blur.roughness > 0.1
-        or not evidence.is_plain
+        or len(evidence.visits) > evidence.tuning.plain_places
         or _has_blank_part(claim)
         or _low_bands_rise(claim)
     )
-    if not (doubtful or _is_periodic(fit)):
-        is_open &= (clearances[:, too_sharp] < 2).any(1)
+    if not (doubtful or _is_periodic(fit) or _shows_other_things(claim)):
+        is_open &= (clearances[:, too_sharp] <= 2).any(1)
     if not is_open.any():
         return None
     # Stay inside the open stretch, as a frame at an end of travel rules out only one side.
@@ -80,6 +82,31 @@ def contrast_reverses(samples: Sequence[Sample]) -> bool:
     return len(strong) > 1 and bool(np.corrcoef(strong).min() < NEGATIVE)
 
 
+def _shows_other_things(claim: Claim) -> bool:
+    """Whether a frame has strong detail that is unlike the sharpest frame's."""
+    visits, fit = claim.evidence.visits, claim.fit
+    details = np.array([visit.sample.coarse_detail.ravel() for visit in visits])
+    best, strength = fit.track.visits[fit.scores.best], np.linalg.norm(details, axis=1) + 1e-30
+    likeness = details @ details[best] / (strength * strength[best])
+    unlike = (strength > WEAKEST_NEGATIVE * strength[best]) & (likeness < UNLIKE)
+    return fit.track.whole and bool(unlike.any())
+
+
+def _beats_the_best(fit: PeakFit) -> np.ndarray:
+    """At true focus every band is at its strongest. Return the frames that beat it in one."""
+    ratio, variance = _against_the_best(fit)
+    lead = ratio - fit.blur.gain[:, None]
+    return np.asarray((lead > 0.1 + CLEAR * np.sqrt(variance + 2 * fit.powers.drift**2)).any(1))
+
+
+def _against_the_best(fit: PeakFit) -> tuple[np.ndarray, np.ndarray]:
+    """Return each band's log power over the best frame's, and the variance of that."""
+    powers, best = fit.powers, fit.scores.best
+    signal = np.maximum(powers.signal, powers.scatter)
+    noise = ((powers.scatter + powers.floor) / signal) ** 2
+    return np.log(signal / signal[best]), noise + noise[best] + powers.drift**2
+
+
 def _has_blank_part(claim: Claim) -> bool:
     """Whether a strip along some edge of the sharpest frame shows next to nothing."""
     best = claim.evidence.visits[claim.fit.track.visits[claim.fit.scores.best]]
@@ -95,7 +122,9 @@ def _is_periodic(fit: PeakFit) -> bool:
     power = np.maximum(fit.powers.signal[fit.scores.best], 0) * fit.powers.terms
     band = int(power.argmax())
     alone = band >= 3 and power[: band - 1].sum() <= 0.05 * power.sum()
-    return bool(alone and (power[1:] + power[:-1]).max() > PERIODIC * power.sum())
+    return bool(
+        fit.track.whole and alone and (power[1:] + power[:-1]).max() > PERIODIC * power.sum()
+    )
 
 
 def _low_bands_rise(claim: Claim) -> bool:
@@ -104,10 +133,8 @@ def _low_bands_rise(claim: Claim) -> bool:
     powers, scores, slope = fit.powers, fit.scores, fit.blur.blur_per_unit
     model = attenuation(powers.bands)[blur_row(np.log(slope * np.abs(claim.places) + 1e-9))]
     expected = model - model[scores.best]
-    signal = np.maximum(powers.signal, powers.scatter)
-    noise = ((powers.scatter + powers.floor) / signal) ** 2
-    variance = noise + noise[scores.best] + powers.drift**2
-    excess = np.log(signal / signal[scores.best]) - expected
+    ratio, variance = _against_the_best(fit)
+    excess = ratio - expected
     trust = 1 / (variance + LEAST_RISE**2 + (0.25 * expected) ** 2)
     # Each band against the mean of those below it, which takes out the gain.
     gain_trust = 1 / (0.02**2 + powers.gain_doubt(scores.best)[:, None] ** 2)

@@ -22,7 +22,7 @@ from focuslock.search.predictive import predictive
 from focuslock.search.prior import Prior
 from focuslock.search.result import Reason, SearchResult, Traits
 from focuslock.search.sample import Sample
-from focuslock.search.settling import late_frames
+from focuslock.search.settling import has_settled_early, late_frames
 from focuslock.search.strategy import Context, Look, Looking, Strategy, Verdict
 from focuslock.search.subject import Ball, Region
 from focuslock.search.tuning import Tuning
@@ -133,7 +133,13 @@ class Search:
             self._route = []
         evidence.add(sample)
         self._frames += 1
-        if len(evidence.history[-1].kept) >= self._frames_per_visit():
+        visit = evidence.history[-1]
+        waits_in_full = (
+            self.purpose in ("answer", "check", "watch") or evidence.traits.scatter > 0.01
+        )
+        if not (visit.kept or waits_in_full) and has_settled_early(evidence):
+            visit.late = len(visit.frames) - 1
+        if len(visit.kept) >= self._frames_per_visit():
             self._advance()
         if self.result is None and self._is_spent():
             self._end(Verdict(Reason.UNCONFIRMED, evidence.last_objection))
@@ -167,7 +173,10 @@ class Search:
         if self._max_frames is not None:
             return self._frames >= self._max_frames
         kept = sum(len(visit.kept) for visit in self._evidence.history)
-        return max(kept, self._frames / 3) >= self._evidence.tuning.most_frames
+        return (
+            max(kept, self._frames / (3 if self._evidence.traits.late_frames else 1))
+            >= self._evidence.tuning.most_frames
+        )
 
     def _sample(self, frame: np.ndarray | None, position: float) -> Sample:
         if frame is None:

@@ -25,12 +25,12 @@ def watch(evidence: Evidence) -> Looking[bool]:
     ):
         yield REPEAT
     visit.watched, evidence.moving = True, evidence.moving or _is_moving(visit.frames[-2:])
-    visit.late = visit.late if evidence.moving else max(late_frames(visit), visit.late)
+    visit.late = 0 if evidence.moving else max(late_frames(visit), traits.late_frames)
     scores, noise = log_scores([frame.spectrum for frame in visit.kept])
     scatter = float(np.sqrt(max(scores.var(ddof=1) - 2 * np.mean(noise**2), 0)))
     evidence.traits = replace(
         traits,
-        late_frames=max(visit.late, traits.late_frames) if tuning.uses("waiting") else 0,
+        late_frames=visit.late * tuning.uses("waiting"),
         scatter=max(scatter, traits.scatter) if tuning.uses("averaging") else 0.0,
     )
     evidence.changed()
@@ -51,6 +51,17 @@ def late_frames(visit: Visit) -> int:
     off = np.abs(scores[: -len(rest)] - np.median(rest))
     late = np.flatnonzero(off > max(4.5 * spread, NEGLIGIBLE))
     return int(late.max(initial=-1)) + 1
+
+
+def has_settled_early(evidence: Evidence) -> bool:
+    """Whether the picture has left the last place behind and come to rest, in fewer frames than
+    the rig may need. Short moves often do."""
+    if len(evidence.history) < 2 or len(frames := evidence.history[-1].frames) < 2:
+        return False
+    before = evidence.history[-2].frames[-1]
+    (old, previous, now), noise = log_scores([f.spectrum for f in (before, *frames[-2:])])
+    is_steady = abs(now - previous) < max(NEGLIGIBLE, 2 * noise[-1])
+    return bool(is_steady and abs(now - old) > 6 * max(abs(now - previous), noise[-1]))
 
 
 def _still_changing(frames: Sequence[Sample]) -> bool:

@@ -14,7 +14,6 @@ from focuslock.search.evidence import Evidence, Visit
 from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.scatter import log_scores
 from focuslock.search.marks import light_sparse_detail
-from focuslock.search.planner import flank_distance
 from focuslock.search.result import Check, Reason
 from focuslock.search.strategy import Look, Looking, Verdict
 
@@ -62,7 +61,7 @@ def land(evidence: Evidence, fit: PeakFit) -> Looking[Verdict]:
     verdict = Verdict(Reason.UNCONFIRMED, Check.FALLS_ON_BOTH_SIDES)
     if claim.focus[1] > 1.5 * claim.reach:
         return verdict
-    heading, flank = _heading(evidence), flank_distance(claim)
+    heading, flank = _heading(evidence), claim.flank
     remaining = -heading * claim.places
     peak = swept[fit.track.visits[-1]].position + heading * remaining[-1]
     climb = [swept[fit.track.visits[row]] for row in np.flatnonzero(remaining > 0).tolist()]

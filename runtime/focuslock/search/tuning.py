@@ -23,6 +23,7 @@ class Tuning:
     farthest_tolerances: float = 12  # a fall from further out does not bound the error...
     farthest_flank: tuple[float, float] = (1.3, 3.5)  # ...but this many half-widths bound that
 
+    close_flank: float = 1.8  # times the best distance: one flank must be nearer than this
     rough_flank: float = 3.0  # how much nearer it must be, per unit of the blur fit's roughness
     widest_overshoot: float = 0.5  # half-widths past a focus that is still unsure
     lenience: float = 2.5  # times the risk, at which the answer is worth a try

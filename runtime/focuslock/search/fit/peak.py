@@ -92,6 +92,7 @@ class PeakFit:
     prior: np.ndarray
     falls: np.ndarray
     variance: np.ndarray
+    noise: float  # the scatter of the log score at the top, whatever the curve
 
     @cached_property
     def belief(self) -> Belief:
@@ -188,7 +189,18 @@ def fit_peak(track: Track, powers: Powers, repeats: Repeats, hints: Hints) -> Pe
         falls * (2 * doubt / (np.abs(distances) + doubt + 1e-9))
     )
     fit = PeakFit(
-        track, powers, blur, scores, curve, foci, log_slopes, origin, prior, falls, variance
+        track,
+        powers,
+        blur,
+        scores,
+        curve,
+        foci,
+        log_slopes,
+        origin,
+        prior,
+        falls,
+        variance,
+        float(scores.scatter[scores.best]),
     )
     belief = fit.belief
     if belief.surprise.max() < OUTLIER:

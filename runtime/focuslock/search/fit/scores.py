@@ -32,6 +32,9 @@ class Scores:
         # Defocus blurs all directions alike, so a frame lopsided beside the best was shaken.
         weights = powers.bands.terms * (powers.weights / powers.terms)[:, None]
         shares = (powers.by_sector * weights).sum(1) / powers.energy[:, None]
+        noise = powers.energy_scatter / powers.energy
+        lopsided = np.abs(shares - shares[values.argmax()]).sum(1)
+        lopsided = np.maximum(lopsided - 2 * (noise + noise[values.argmax()]), 0)
         measured = repeats.scatter(values)
         unsteadiness = float(measured[values.argmax()])
         roughness = blur.roughness / (1 + (unsteadiness / UNSTEADY) ** 2)
@@ -39,8 +42,8 @@ class Scores:
             LEAST_SCATTER**2
             + (ROUGH_SCATTER * roughness) ** 2
             + measured**2 / repeats.counts**0.8
-            + (SHAKE_SCATTER * np.abs(shares - shares[values.argmax()]).sum(1)) ** 2
-            + (powers.energy_scatter / powers.energy) ** 2
+            + (SHAKE_SCATTER * lopsided) ** 2
+            + noise**2
             + powers.clipping_scatter**2
             + np.minimum(blur.gain_scatter, np.abs(blur.gain)) ** 2 / 4
         )
