@@ -36,7 +36,7 @@ class Claim:
     def focus(self) -> tuple[float, float]:
         """The axis position that would focus the lens if it went there now, and its spread."""
         evidence, belief = self.evidence, self.fit.belief
-        near = evidence.position + belief.error(evidence.dead_band.lens)[0]
+        near = evidence.position + belief.error(evidence.guesses.lens)[0]
         move, spread = belief.error(evidence.lens_at(near))
         return near + move, spread
 
@@ -121,6 +121,13 @@ class Claim:
         evidence = self.evidence
         is_recording = bool(evidence.travel.stops) and self.answer is None
         return is_recording and evidence.tuning.uses("flat top") and self.unseen_top is None
+
+    @property
+    def has_backlash(self) -> bool:
+        """Whether turning back has probably misplaced the frames by more than the tolerance."""
+        evidence, mass = self.evidence, self.fit.belief.mass.sum((1, 2))
+        wide = 2 * np.abs(evidence.guesses.slack) > self.reach
+        return not evidence.traits.run_up and self.answer is None and bool(mass[wide].sum() > 0.6)
 
     @property
     def is_noisy(self) -> bool:

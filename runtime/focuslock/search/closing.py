@@ -61,7 +61,7 @@ def close_in(evidence: Evidence, places: int, answer: float | None = None) -> Lo
             # A stated width that is too large would throw the lens past the answer at a turn.
             evidence.approach_one_way(claim.target, evidence.backlash)
             claim = Claim(evidence, fit)
-        if answer is None and _shows_backlash(claim):
+        if answer is None and claim.has_backlash and len(evidence.visits) > 4:
             return Verdict(Reason.UNCONFIRMED, Check.AT_THE_ANSWER)
         if end := end_passed(claim):
             place, gap = evidence.widest_gap()
@@ -124,12 +124,6 @@ def end_passed(claim: Claim) -> int:
             (below,) = fit.belief.chance_below(lens, np.array([side * claim.tolerance]))
             return side if (below if side < 0 else 1 - below) > 0.97 else 0
     return 0
-
-
-def _shows_backlash(claim: Claim) -> bool:
-    """Whether turning back has plainly misplaced the frames, so that more such would not help."""
-    is_exact = claim.fit.belief.mass[0].sum() > 0.03
-    return not (is_exact or claim.evidence.traits.run_up) and len(claim.evidence.visits) > 4
 
 
 def _is_missed(claim: Claim) -> bool:

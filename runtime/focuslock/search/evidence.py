@@ -7,13 +7,13 @@ import numpy as np
 
 from focuslock.measures.masking import Cover
 from focuslock.motion.travel import Travel
-from focuslock.search.dead_band import DeadBand
 from focuslock.search.fit.hints import Hints
 from focuslock.search.fit.peak import PeakFit, Track, fit_peak
 from focuslock.search.fit.powers import Powers
 from focuslock.search.fit.scatter import Repeats
 from focuslock.search.fit.scores import main_hill
 from focuslock.search.glare import Glare
+from focuslock.search.lens_guesses import LensGuesses
 from focuslock.search.prior import Prior
 from focuslock.search.result import Check, Traits
 from focuslock.search.sample import Sample
@@ -72,9 +72,10 @@ class Evidence:
         self.travel, self.asked_tolerance, self.backlash = travel, tolerance, backlash
         self.blur_per_unit = blur_per_unit
         self.traits, self.tuning = traits or Traits(), tuning or Tuning()
-        self.dead_band = DeadBand.at_start(travel, position, backlash, self.tuning)
+        self.guesses = LensGuesses.at_start(travel, position, backlash, self.tuning)
         self.last_objection = Check.FALLS_ON_BOTH_SIDES  # what stands against a lock so far
         self.stalled = False  # whether the last move to the answer ended far from it
+        self.timed = False  # whether the picture has been watched as it followed a move
         self.moving = False  # whether the scene changes between frames
         self.swept = False  # whether the whole travel has been seen
         self.visits: list[Visit] = []  # those that the fit uses
@@ -87,7 +88,7 @@ class Evidence:
 
     @property
     def position(self) -> float:
-        return self.dead_band.position
+        return self.guesses.position
 
     @property
     def positions(self) -> np.ndarray:
@@ -100,11 +101,11 @@ class Evidence:
         return not watched and len(self.history) <= self.tuning.plain_places
 
     def moved(self, position: float) -> None:
-        self.dead_band = self.dead_band.after(position)
+        self.guesses = self.guesses.after(position)
 
     def arrive(self, late: int = 0) -> Visit:
         """Begin a visit where the axis now stands."""
-        visit = Visit(self.position, self.dead_band.lens, self.dead_band.doubt, late)
+        visit = Visit(self.position, self.guesses.lens, self.guesses.doubt, late)
         if self.travel.stops:  # A recording shows the same frame again, which is no new evidence.
             self.visits = [old for old in self.visits if old.position != visit.position]
         self.visits.append(visit)
@@ -121,12 +122,12 @@ class Evidence:
 
     def start_again(self, keep_watched: bool = False) -> None:
         """Stop fitting the frames so far: any of them may be late, odd or out of place."""
-        heading = self.dead_band.heading
-        self.dead_band = DeadBand.at_start(self.travel, self.position, self.backlash, self.tuning)
-        self.dead_band = self.dead_band.engaged(heading)
+        self.guesses = LensGuesses.at_start(
+            self.travel, self.position, self.backlash, self.tuning, self.guesses.heading
+        )
         self.visits = [visit for visit in self.visits[-1:] if visit.watched and keep_watched]
         for visit in self.visits:
-            visit.lens, visit.doubt = self.dead_band.lens, self.dead_band.doubt
+            visit.lens, visit.doubt = self.guesses.lens, self.guesses.doubt
         self.sighting, self._glare = None, Glare()
         self.changed()
 
@@ -140,9 +141,9 @@ class Evidence:
 
     def guess_shifts(self, visits: list[Visit], shifts: np.ndarray) -> None:
         """Guess that the lens is one of `shifts` from the axis, in `visits` and from now on."""
-        self.dead_band = self.dead_band.shifted(shifts)
+        self.guesses = self.guesses.shifted(shifts)
         for visit in visits:
-            visit.lens, visit.doubt = visit.position + shifts, self.dead_band.doubt
+            visit.lens, visit.doubt = visit.position + shifts, self.guesses.doubt
         self.changed()
 
     def reachable(self, position: float) -> float:
@@ -168,7 +169,7 @@ class Evidence:
         """Return where to go first, so as to reach `position` in the direction of the run-up."""
         run_up = self.traits.run_up
         ahead = (position - self.position) * math.copysign(1, run_up)
-        engaged = self.dead_band.heading * run_up > 0
+        engaged = self.guesses.heading * run_up > 0
         if not run_up or ahead >= (0 if engaged else abs(run_up)):
             return None
         via = self.reachable(position - run_up)
@@ -177,7 +178,7 @@ class Evidence:
     def lens_at(self, position: float) -> np.ndarray:
         """Return where a look at `position` would find the lens, under each guess."""
         via = self.run_up_to(position)
-        return (self.dead_band if via is None else self.dead_band.after(via)).after(position).lens
+        return (self.guesses if via is None else self.guesses.after(via)).after(position).lens
 
     def distance_seen(self, position: float) -> float:
         """Return the distance to the nearest frame."""
@@ -227,16 +228,16 @@ class Evidence:
         hints = Hints(self.travel.ends, chosen.walls, self.blur_per_unit, self.sighting, learned)
         if self.expected is not None and len(self.visits) == 2:  # too few frames for a lock
             hints = replace(hints, sighting=(self.expected.position, self.expected.sigma))
-        none = np.zeros_like(self.dead_band.prior)
+        none = np.zeros_like(self.guesses.prior)
         track = Track(
             positions,
             np.array([visit.lens + none for visit in visits]),
             np.array([visit.doubt + none for visit in visits]),
-            self.dead_band.prior,
+            self.guesses.prior,
             tuple(map(self.visits.index, visits)),
             chosen.trusted,
             whole,
-            self.dead_band.likeliest,
+            self.guesses.likeliest,
         )
         repeats = Repeats.of(
             [[frame.spectrum for frame in visit.kept] for visit in visits],

@@ -69,9 +69,13 @@ def open_sides(claim: Claim, lower: np.ndarray, margin: float = 1) -> list[int]:
             or (abs(end - focus) <= farthest and evidence.distance_seen(end) <= claim.reach / 4)
         )
 
-    # Only a close flank predicts the top well enough to show backlash.
+    # Only a close flank predicts the top well enough to show backlash. Before the first move
+    # the lens lies anywhere in the dead band, so that frame does not count.
     close = evidence.tuning.close_flank * claim.flank / margin
-    is_close = travel.stops or not fit.track.whole or (np.abs(places[lower]) <= close).any()
+    placed = np.array([evidence.visits[row] is not evidence.history[0] for row in fit.track.visits])
+    is_close = (
+        travel.stops or not fit.track.whole or (np.abs(places[lower & placed]) <= close).any()
+    )
     return [side for side in (-1, 1) if not closed(side)] or ([] if is_close else [-1, 1])
 
 
@@ -97,6 +101,8 @@ def at_the_answer(claim: Claim) -> Outcome:
         return False
     if claim.top_is_seen:
         return here == scores.best
+    if claim.has_backlash:
+        return False
     others = fit.without(here)
     shortfall = scores.falls[here] - (fit.falls[here] - others.top) - allowed / 2
     deviations = shortfall / np.sqrt(others.top_variance + scores.scatter[here] ** 2)
@@ -132,7 +138,7 @@ def no_single_frame(claim: Claim) -> Outcome:
     evidence, fit, here = claim.evidence, claim.fit, claim.here
     if claim.top_is_seen:
         return True
-    lens = evidence.dead_band.lens
+    lens = evidence.guesses.lens
     answer = fit.belief.error(lens)[0]
     for row in [row for row in np.argsort(np.abs(claim.places)).tolist() if row != here][:3]:
         visit = evidence.visits[fit.track.visits[row]]

@@ -4,6 +4,8 @@ Each crosses focus from the one before. Backlash then draws both flanks inward, 
 the answer falls well short of the top that they predict, which gives it away.
 """
 
+import math
+
 import numpy as np
 
 from focuslock.search.claim import Claim
@@ -25,10 +27,19 @@ def next_look(claim: Claim, refused_here: bool = False) -> Look | None:
     )
     if can_answer and _answer_would_lock(claim):
         objection = first_objection(claim, Check.THE_MAIN_PEAK)
-        return (objection and objection.look) or Look(target, "answer")
+        return (objection and objection.look) or _lead_in(claim) or Look(target, "answer")
     if len(evidence.visits) > 5 and not _open_sides(claim) and claim.unseen_top is not None:
         return Look(claim.unseen_top, "bracket")
     return _flank(claim) or _gap(claim) or (Look(target, "answer") if can_answer else None)
+
+
+def _lead_in(claim: Claim) -> Look | None:
+    """A run-up may slip, and a noisy frame at the top would not show that. One on the flank does."""
+    evidence = claim.evidence
+    if not (claim.is_noisy and evidence.run_up_to(claim.target) is not None):
+        return None
+    place = claim.target - math.copysign(claim.flank, evidence.traits.run_up)
+    return Look(evidence.reachable(place), "flank") if evidence.tuning.uses("lead-in") else None
 
 
 def _open_sides(claim: Claim) -> list[int]:

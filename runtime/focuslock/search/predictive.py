@@ -63,8 +63,9 @@ def _adapt(evidence: Evidence, verdict: Verdict) -> Looking[bool]:
     """Find out what the rig does to its frames. Return whether that was anything new."""
     known, travel = (evidence.traits, evidence.cover), evidence.travel
     repeated = any(len(visit.frames) > 1 for visit in evidence.history[2:])
-    fit, watched = evidence.fit(), any(visit.watched for visit in evidence.history[2:])
-    if fit is not None and not watched and not (repeated and fit.scores.unsteadiness < 0.01):
+    fit, shown = evidence.fit(), first_move_showed(evidence)
+    is_prompt = fit is not None and repeated and shown and fit.scores.unsteadiness < 0.01
+    if fit is not None and not (evidence.timed or is_prompt):
         # The picture is slowest to come to rest after a long move, and shows it best on a flank.
         best, flank = _sharpest_place(evidence), _half_width(fit, evidence)
         inward = math.copysign(1, travel.low + travel.span / 2 - best)

@@ -38,11 +38,15 @@ def place_of_a_rival(claim: Claim) -> float | None:
     too_sharp = (radii < TOO_SHARP * distances) & (noise < 0.1)
     too_sharp[list(fit.track.visits)] |= _beats_the_best(fit)
     too_sharp &= fit.track.whole & (distances > fit.half_width)
+    # A frame far blurrier than this peak alone would leave it was odd, and rules nothing out.
+    is_odd = radii > 2 * distances + fit.half_width
     # The fitted curve may have widened to take in a rival, so a steep lens's curve bounds it.
     radii = np.minimum(radii, fit.half_width * np.expm1(falls) ** STEEP)
     radii = np.where(np.isnan(falls), distances, radii)
     places = np.array(travel.stops or np.linspace(*map(evidence.reachable, travel.ends), 257))
-    radii = np.maximum(radii, max(fit.half_width, travel.step / 2))
+    is_odd &= (is_odd.sum() == 1) & (not travel.stops)
+    radii = np.minimum(radii * np.where(too_sharp, 0.8, 1), distances)
+    radii = np.maximum(radii * ~is_odd, max(0.4 * fit.half_width, travel.step / 2))
     clearances = np.abs(places[:, None] - evidence.positions) / radii
     clearance = clearances.min(1) / RULED_OUT
     is_open = (clearance > 1) & (np.abs(places - claim.target) > 1.5 * fit.half_width)
@@ -54,13 +58,34 @@ def place_of_a_rival(claim: Claim) -> float | None:
         or _low_bands_rise(claim)
     )
     if not (doubtful or _is_periodic(fit) or _shows_other_things(claim)):
-        is_open &= (clearances[:, too_sharp] <= 2).any(1)
+        is_open &= (clearances[:, too_sharp] <= 3).any(1)
     if not is_open.any():
-        return None
+        return _unseen_side(claim)
     # Stay inside the open stretch, as a frame at an end of travel rules out only one side.
     stretch = np.cumsum(~is_open)
     chosen = places[is_open & (stretch == stretch[np.argmax(clearance * is_open)])]
     return float(chosen[len(chosen) // 2])
+
+
+def _unseen_side(claim: Claim) -> float | None:
+    """Return a place on a side of the peak from which no frame could have brought a hint.
+
+    Where a CNN or a prior has named this peak, it is the one that the user wants.
+    """
+    evidence, width, travel = claim.evidence, claim.fit.half_width, claim.evidence.travel
+    named = evidence.expected
+    if named and abs(named.position - claim.target) < 3 * named.sigma + width:
+        return None
+    for side in (-1, 1) if evidence.tuning.uses("unseen side") else ():
+        room = abs(travel.ends[side > 0] - claim.target)
+        away = min(max(0.2 * travel.span, 3 * width), 0.8 * room)
+        seen = ((evidence.positions - claim.target) * side).max()
+        if (
+            away > max(1.5 * width, 1.5 * travel.resolution, 0.05 * travel.span)
+            and seen < 0.4 * away
+        ):
+            return claim.target + side * away
+    return None
 
 
 def _falls(claim: Claim) -> tuple[np.ndarray, np.ndarray]:

@@ -229,7 +229,7 @@ class Search:
             result = replace(
                 result,
                 locked=True,
-                uncertainty=math.hypot(*fit.belief.error(evidence.dead_band.lens)),
+                uncertainty=math.hypot(*fit.belief.error(evidence.guesses.lens)),
                 tolerance=verdict.tolerance,
                 depth_of_field=fit.depth_of_field,
                 blur_per_unit=fit.blur.blur_per_unit,
@@ -245,10 +245,10 @@ class Search:
 
 def _run_up_shown(evidence: Evidence, fit: PeakFit, tolerance: float) -> float:
     """Return a run-up longer than the backlash, if the frames hint at any that matters."""
-    widths, mass = 2 * np.abs(evidence.dead_band.slack), fit.belief.mass.sum((1, 2))
+    widths, mass = 2 * np.abs(evidence.guesses.slack), fit.belief.mass.sum((1, 2))
     if mass[widths > tolerance].sum() < 0.2:
         return 0.0
-    return float(2 * widths[mass > 0.02].max(initial=tolerance) * (evidence.dead_band.heading or 1))
+    return float(2 * widths[mass > 0.02].max(initial=tolerance) * (evidence.guesses.heading or 1))
 
 
 def _check_options(

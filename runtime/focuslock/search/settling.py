@@ -8,7 +8,7 @@ import numpy as np
 from focuslock.search.evidence import Evidence, Visit
 from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.powers import Powers
-from focuslock.search.fit.scatter import log_scores
+from focuslock.search.fit.scatter import NO_DETAIL, log_scores
 from focuslock.search.sample import Sample
 from focuslock.search.strategy import REPEAT, Looking
 
@@ -28,6 +28,9 @@ def watch(evidence: Evidence) -> Looking[bool]:
     visit.late = 0 if evidence.moving else max(late_frames(visit), traits.late_frames)
     scores, noise = log_scores([frame.spectrum for frame in visit.kept])
     scatter = float(np.sqrt(max(scores.var(ddof=1) - 2 * np.mean(noise**2), 0)))
+    scatter *= bool(noise.max() < NO_DETAIL)
+    spectra = [one.sample.spectrum for one in evidence.history[-2:]]
+    evidence.timed = evidence.timed or visit.late > 0 or Powers.of(spectra).changed
     evidence.traits = replace(
         traits,
         late_frames=visit.late * tuning.uses("waiting"),
@@ -102,7 +105,7 @@ def shows_settling(evidence: Evidence, fit: PeakFit) -> bool:
     if rows[-2:] != (last - 1, last):
         return False
     before, now = fit.scores.falls[-2:]
-    move, spread = fit.belief.error(evidence.dead_band.lens)
+    move, spread = fit.belief.error(evidence.guesses.lens)
     return bool(
         abs(before - now) > 0.15 and now < 0.7 and abs(move) + spread < 1.5 * fit.half_width
     )
@@ -115,8 +118,8 @@ def is_at_rest(evidence: Evidence, fit: PeakFit) -> bool:
     fits the model poorly does so twice, as two frames can agree by chance.
     """
     *earlier, last = evidence.visits
-    smooth, watched = fit.blur.roughness == 0, any(visit.watched for visit in evidence.history)
-    if not (watched or first_move_showed(evidence)):
+    smooth = fit.blur.roughness == 0
+    if not (evidence.timed or first_move_showed(evidence)):
         return len(last.frames) > evidence.tuning.most_late_frames
     behaved = smooth and evidence.is_plain
     return len(last.kept) >= 3 - smooth - (behaved and any(len(v.kept) > 1 for v in earlier))

@@ -112,7 +112,7 @@ def _last_steps(evidence: Evidence, heading: int) -> Looking[Verdict]:
         if (fit := evidence.fit()) is None:
             break
         claim = Claim(evidence, fit)
-        ahead = heading * fit.belief.error(evidence.dead_band.lens)[0]
+        ahead = heading * fit.belief.error(evidence.guesses.lens)[0]
         if ahead < STAY * claim.tolerance:
             break
         yield Look(evidence.reachable(evidence.position + heading * ahead), "answer")

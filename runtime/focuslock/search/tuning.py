@@ -13,7 +13,7 @@ class Tuning:
     flattest: float = 0.06  # of the limits: a default tolerance above this is no focus at all
     within: float = 0.95  # the least chance of being within the tolerance
     false: float = 0.003  # the most chance of being three tolerances out
-    higher_top: float = 0.15  # the most chance that focus is sharper by a false lock's fall
+    higher_top: float = 0.12  # the most chance that focus is sharper by a false lock's fall
     least_top_error: float = 0.025  # a smaller fall cannot be told from an error of the top
     clear: float = 3.0  # standard deviations: a smaller difference may be noise
 
@@ -30,7 +30,7 @@ class Tuning:
 
     # The faults that are allowed for.
     most_backlash: float = 0.16  # of the limits, beyond what was stated
-    no_backlash: float = 0.75  # the prior chance that the stated backlash is right
+    true_mechanism: float = 0.7  # the prior chance of no slip, and of no other backlash
     most_late_frames: int = 4  # that a camera's queue holds
     most_settling_frames: int = 14  # that a lens may need to come to rest
     averaged_scatter: float = 0.05  # of the log score: frames are repeated to get down to this

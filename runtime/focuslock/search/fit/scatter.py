@@ -10,6 +10,7 @@ from focuslock.measures.spectrum import Spectrum
 from focuslock.search.fit.powers import Powers
 
 LEAST_SCATTER = 0.0017  # of the log score: what a still rig's frames differ by
+NO_DETAIL = 0.15  # the sensor's scatter, above which a score is mostly noise
 MOVING = 3  # times the scatter, where the scene moves
 
 
@@ -38,7 +39,9 @@ class Repeats:
         for index, spectra in enumerate(visits):
             if len(spectra) > 1:
                 scores, noise = log_scores(spectra)
-                variance[index] = scores.var(ddof=1) - np.mean(noise**2)
+                variance[index] = (scores.var(ddof=1) - np.mean(noise**2)) * (
+                    noise.max() < NO_DETAIL
+                )
         # Neighbouring frames of a moving scene share ground, which frames further apart do not.
         variance *= MOVING**2 if moving else 1
         return cls(variance, np.array([len(spectra) for spectra in visits]), expected)
