@@ -15,6 +15,7 @@ LEAST_CYCLES = 1.2  # per frame: the narrowest band, and the lowest frequency
 HOT = 6  # times the spread of a pixel's neighbours
 AROUND = np.mgrid[-1:2, -1:2].reshape(2, 9, 1)
 SECTORS = 4  # directions, 45 degrees apart
+SHARPER = 0.7  # the quantile of repeated frames that stands for them, as shake only ever blurs
 TAPER = 0.1  # share of each side that fades out; the rest counts evenly, as it does in SMSG
 
 
@@ -67,7 +68,7 @@ def median_spectrum(spectra: Sequence[Spectrum]) -> Spectrum:
     power = np.array([one.power for one in spectra]) * gains[:, None, None]
     return replace(
         spectra[0],
-        power=np.median(power, 0),
+        power=np.quantile(power, SHARPER, axis=0),
         noise=float(np.median([one.noise for one in spectra] * gains)),
         brightness=brightness,
         darkest=float(np.median([one.darkest for one in spectra])),

@@ -130,13 +130,15 @@ class Claim:
         return not evidence.traits.run_up and self.answer is None and bool(mass[wide].sum() > 0.6)
 
     @property
+    def is_near(self) -> bool:
+        """Whether the peak is roughly placed, and a frame has been taken on its upper part."""
+        width = self.fit.half_width
+        return bool(self.focus[1] < width / 3 and np.abs(self.places).min() < 0.7 * width)
+
+    @property
     def is_noisy(self) -> bool:
         """Whether frames near the top scatter so much that a false lock would not show in one."""
-        fit = self.fit
-        is_near = (
-            self.focus[1] < fit.half_width / 2 and np.abs(self.places).min() < fit.half_width / 2
-        )
-        return bool(is_near and self.noise > self.far_out / 2)
+        return self.is_near and self.noise > self.far_out / 2
 
     def odds_allow(self, belief: Belief, lens: np.ndarray, lenience: float = 1) -> bool:
         """Whether a lens at `lens[guess]` is likely enough to be in focus, and not far out."""

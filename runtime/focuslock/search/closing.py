@@ -17,7 +17,7 @@ BEYOND = {-1: Reason.BEYOND_LOWER_LIMIT, 1: Reason.BEYOND_UPPER_LIMIT}
 UNSETTLED = Verdict(Reason.UNCONFIRMED, Check.MEASURED_SCATTER, final=True)
 
 
-def close_in(evidence: Evidence, places: int, answer: float | None = None) -> Looking[Verdict]:
+def close_in(evidence: Evidence, places: float, answer: float | None = None) -> Looking[Verdict]:
     """Visit up to `places` more places. An `answer` is checked as it stands."""
     verdict, look = Verdict(Reason.UNCONFIRMED, Check.IT_IS_BLUR), None
     while True:
@@ -72,8 +72,8 @@ def close_in(evidence: Evidence, places: int, answer: float | None = None) -> Lo
             return Verdict(Reason.MISSED_PEAK, Check.AT_THE_ANSWER)
         look = look or _looking_around(claim) or next_look(claim, arrived)
         # The looks that a check asks for, and the answer itself, may run a little past the budget.
-        places -= look is None or look.purpose != "survey"
-        if look is None or places < (-6 if look.purpose in ("answer", "probe") else 0):
+        places -= 0.4 if look and look.purpose == "survey" else 1
+        if look is None or places < (-6 if look.purpose in ("answer", "probe", "survey") else 0):
             return verdict
         yield look
 
@@ -92,7 +92,9 @@ def prove(claim: Claim) -> Looking[tuple[Verdict, Look | None]]:
         claim = Claim(evidence, fit, claim.answer)
     if objection is not None:
         evidence.last_objection = objection.check
-        hopeless = objection == (Check.THE_MAIN_PEAK, None)
+        hopeless = objection == (Check.THE_MAIN_PEAK, None) and (
+            evidence.swept or bool(evidence.travel.stops)
+        )
         return Verdict(Reason.UNCONFIRMED, objection.check, final=hopeless), objection.look
     if is_flat(claim):
         return Verdict(Reason.PEAK_TOO_FLAT, Check.FALLS_ON_BOTH_SIDES), None

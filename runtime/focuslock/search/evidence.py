@@ -77,7 +77,8 @@ class Evidence:
         self.stalled = False  # whether the last move to the answer ended far from it
         self.timed = False  # whether the picture has been watched as it followed a move
         self.moving = False  # whether the scene changes between frames
-        self.swept = False  # whether the whole travel has been seen
+        self.surveyed = False  # whether frames have ruled out a rival across the whole travel
+        self.swept = False  # whether a sweep has, which leaves no room for a hint either
         self.visits: list[Visit] = []  # those that the fit uses
         self.history: list[Visit] = []  # all of them
         self.expected: Prior | None = None  # chooses between the answers that two frames allow

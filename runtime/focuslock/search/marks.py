@@ -7,6 +7,7 @@ import numpy as np
 
 from focuslock.measures.masking import CELL_PX, Cover, Spotlight, cells
 from focuslock.search.evidence import Evidence
+from focuslock.search.fit.scatter import log_scores
 from focuslock.search.sample import Sample
 
 FAINT = 1.0  # times what the sensor's noise adds to the score
@@ -19,9 +20,10 @@ MOST_HIDDEN = 0.6  # of the frame: any more, and it is the scene that does not b
 
 def far_apart(evidence: Evidence) -> list[Sample]:
     """Return frames of which only one can be near focus, the latest first."""
+    apart = min(APART * evidence.travel.full_span, 0.3 * evidence.travel.span)
     chosen: list[Sample] = []
     for visit in reversed(evidence.history):
-        if all(abs(visit.position - s.position) > APART * evidence.travel.span for s in chosen):
+        if all(abs(visit.position - s.position) > apart for s in chosen):
             chosen.append(visit.frames[-1])
     return chosen
 
@@ -35,9 +37,17 @@ def find_marks(samples: Sequence[Sample]) -> Cover | None:
     # Given enough frames, an odd one or the one in focus need not agree.
     least, most = details[[1, -2] if len(samples) > 4 else [0, -1]]
     shared = np.maximum(least, -most)
-    found = (shared > CLEAR * usual) & (shared > most - least)
+    found = (shared > CLEAR * usual) & (shared > 1.5 * (most - least))
     hidden = cv2.dilate(cells(found.astype(np.float32)), np.ones((3, 3))) > 0.1
-    return Cover(hidden, images[0].shape) if 0 < hidden.mean() <= MOST_HIDDEN else None
+    if not 0 < hidden.mean() <= MOST_HIDDEN:
+        return None
+    # Hiding marks makes the frames differ more. Hiding the scene makes them differ less.
+    cover = Cover(hidden, images[0].shape)
+    before, after = (
+        np.ptp(log_scores([sample.under(each).spectrum for sample in samples])[0])
+        for each in (None, cover)
+    )
+    return cover if after > before or before < 0.1 else None
 
 
 def light_sparse_detail(evidence: Evidence) -> None:

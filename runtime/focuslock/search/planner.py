@@ -25,21 +25,28 @@ def next_look(claim: Claim, refused_here: bool = False) -> Look | None:
     can_answer = tried < 3 and not (
         refused_here and abs(target - evidence.position) < claim.reach / 4
     )
-    if can_answer and _answer_would_lock(claim):
+    is_ready = can_answer and _answer_would_lock(claim)
+    # Long moves come first, so that the flanks and the answer follow each other closely.
+    if is_ready or (claim.is_near and not evidence.travel.stops):
         objection = first_objection(claim, Check.THE_MAIN_PEAK)
-        return (objection and objection.look) or _lead_in(claim) or Look(target, "answer")
+        if objection and objection.look:
+            return objection.look
+    if is_ready:
+        return _lead_in(claim) or Look(target, "answer")
     if len(evidence.visits) > 5 and not _open_sides(claim) and claim.unseen_top is not None:
         return Look(claim.unseen_top, "bracket")
     return _flank(claim) or _gap(claim) or (Look(target, "answer") if can_answer else None)
 
 
 def _lead_in(claim: Claim) -> Look | None:
-    """A run-up may slip, and a noisy frame at the top would not show that. One on the flank does."""
-    evidence = claim.evidence
-    if not (claim.is_noisy and evidence.run_up_to(claim.target) is not None):
+    """A long move may slip. A frame on the flank shows that far better than one at the top."""
+    evidence, target = claim.evidence, claim.target
+    is_far = abs(target - evidence.position) > max(claim.farthest_flank, 4 * claim.flank)
+    runs_up = claim.is_noisy and evidence.run_up_to(target) is not None
+    if evidence.travel.stops or not (is_far or runs_up) or not evidence.tuning.uses("lead-in"):
         return None
-    place = claim.target - math.copysign(claim.flank, evidence.traits.run_up)
-    return Look(evidence.reachable(place), "flank") if evidence.tuning.uses("lead-in") else None
+    heading = evidence.traits.run_up or target - evidence.position
+    return Look(evidence.reachable(target - math.copysign(claim.flank, heading)), "flank")
 
 
 def _open_sides(claim: Claim) -> list[int]:

@@ -5,18 +5,20 @@ below the top therefore rules out any stronger peak within a known distance of i
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
 from focuslock.search.claim import Claim
 from focuslock.search.fit.otf import attenuation, blur_row
 from focuslock.search.fit.peak import PeakFit
-from focuslock.search.fit.scatter import log_scores
+from focuslock.search.fit.scatter import NO_DETAIL, log_scores
 from focuslock.search.sample import Sample
 
 STEEP = 0.28  # far from focus, distance grows as this power of the loss of sharpness, or faster
 RULED_OUT = 0.8  # of the distance at which a frame's fall would be the peak's own
 TOO_SHARP = 0.55  # that distance as a share of the real one, below which the frame is a hint
+ROUGH = 0.3  # the roughness of the blur fit, above which it may have mixed two surfaces
 BLANK_SHARE = 0.2  # of the view: room enough for another surface, too blurred to show
 PERIODIC = 0.75  # the share of the power that two neighbouring bands hold in a regular pattern
 OTHER_FOCUS = 0.7  # half-widths: a band that peaks further away than this shows another layer
@@ -24,7 +26,7 @@ LEAST_RISE = 0.004  # the error of a low band's log power
 CLEAR = 3.5  # standard deviations
 UNLIKE = 0.25  # the correlation of two frames, below which they show different things
 NEGATIVE = -0.35  # the correlation of two frames, below which one is a negative of the other
-WEAKEST_NEGATIVE = 0.3  # of the strongest detail: the rings of a blur reverse less than that
+STRONG = 0.3  # of the strongest detail: the rings of a blur reverse less than that
 
 
 def place_of_a_rival(claim: Claim) -> float | None:
@@ -35,7 +37,7 @@ def place_of_a_rival(claim: Claim) -> float | None:
     falls, noise = _falls(claim)
     distances = np.abs(evidence.positions - claim.target)
     radii = np.array([fit.distance_at(fall) for fall in falls])
-    too_sharp = (radii < TOO_SHARP * distances) & (noise < 0.1)
+    too_sharp = (radii < TOO_SHARP * distances) & (noise < NO_DETAIL)
     too_sharp[list(fit.track.visits)] |= _beats_the_best(fit)
     too_sharp &= fit.track.whole & (distances > fit.half_width)
     # A frame far blurrier than this peak alone would leave it was odd, and rules nothing out.
@@ -48,19 +50,20 @@ def place_of_a_rival(claim: Claim) -> float | None:
     radii = np.minimum(radii * np.where(too_sharp, 0.8, 1), distances)
     radii = np.maximum(radii * ~is_odd, max(0.4 * fit.half_width, travel.step / 2))
     clearances = np.abs(places[:, None] - evidence.positions) / radii
-    clearance = clearances.min(1) / RULED_OUT
+    # Beside a hint, a frame with no detail is not believed: it too may have been odd.
+    hinted = (clearances[:, too_sharp] <= 3).any(1)
+    doubted = hinted[:, None] & (noise > NO_DETAIL) & (np.abs(clearances * radii) > fit.half_width)
+    clearance = np.where(doubted, np.inf, clearances).min(1) / RULED_OUT
     is_open = (clearance > 1) & (np.abs(places - claim.target) > 1.5 * fit.half_width)
     # A live rig that is not plainly one surface pays for a whole survey with a few frames.
-    doubtful = not travel.stops and (
-        fit.blur.roughness > 0.1
-        or len(evidence.visits) > evidence.tuning.plain_places
-        or _has_blank_part(claim)
-        or _low_bands_rise(claim)
+    doubtful = not (travel.stops or evidence.surveyed) and (
+        fit.blur.roughness > ROUGH or _has_blank_part(claim) or _low_bands_rise(claim)
     )
     if not (doubtful or _is_periodic(fit) or _shows_other_things(claim)):
-        is_open &= (clearances[:, too_sharp] <= 3).any(1)
+        is_open &= hinted
     if not is_open.any():
-        return _unseen_side(claim)
+        evidence.surveyed = evidence.surveyed or doubtful
+        return None if evidence.surveyed else _unseen_side(claim)
     # Stay inside the open stretch, as a frame at an end of travel rules out only one side.
     stretch = np.cumsum(~is_open)
     chosen = places[is_open & (stretch == stretch[np.argmax(clearance * is_open)])]
@@ -101,20 +104,21 @@ def _falls(claim: Claim) -> tuple[np.ndarray, np.ndarray]:
 
 def contrast_reverses(samples: Sequence[Sample]) -> bool:
     """A transparent subject vanishes at focus, and its peaks on each side are negatives."""
-    details = np.array([sample.coarse_detail.ravel() for sample in samples])
-    strength = np.linalg.norm(details, axis=1)
-    strong = details[strength > WEAKEST_NEGATIVE * strength.max()]
+    strong = [sample.coarse_detail.ravel() for sample in _with_strong_detail(samples)]
     return len(strong) > 1 and bool(np.corrcoef(strong).min() < NEGATIVE)
 
 
 def _shows_other_things(claim: Claim) -> bool:
     """Whether a frame has strong detail that is unlike the sharpest frame's."""
     visits, fit = claim.evidence.visits, claim.fit
-    details = np.array([visit.sample.coarse_detail.ravel() for visit in visits])
-    best, strength = fit.track.visits[fit.scores.best], np.linalg.norm(details, axis=1) + 1e-30
-    likeness = details @ details[best] / (strength * strength[best])
-    unlike = (strength > WEAKEST_NEGATIVE * strength[best]) & (likeness < UNLIKE)
-    return fit.track.whole and bool(unlike.any())
+    best = visits[fit.track.visits[fit.scores.best]].sample
+    strong = _with_strong_detail([visit.sample for visit in visits])
+    return fit.track.whole and any(best.likeness(sample) < UNLIKE for sample in strong)
+
+
+def _with_strong_detail(samples: Sequence[Sample]) -> list[Sample]:
+    strengths = [np.linalg.norm(sample.coarse_detail) for sample in samples]
+    return list(compress(samples, np.greater(strengths, STRONG * max(strengths))))
 
 
 def _beats_the_best(fit: PeakFit) -> np.ndarray:

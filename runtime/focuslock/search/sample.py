@@ -1,5 +1,6 @@
 """One frame of a run."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -54,11 +55,22 @@ class Sample:
 
     @cached_property
     def coarse_detail(self) -> np.ndarray:
-        """The picture without its shading and its noise, at 64 px a side or so."""
+        """The picture's middling detail at 64 px a side or so. It is all 0 where that is noise."""
         if self.companions:
             return self.companions[-1].coarse_detail
-        small = shrunk(self.clean, 128)[0].astype(np.float32)
-        return np.asarray(cv2.GaussianBlur(small, (0, 0), 1) - cv2.blur(small, (11, 11)))[::2, ::2]
+        small, binning = shrunk(self.clean, 128)
+        small = small.astype(np.float32)
+        detail = np.asarray(cv2.GaussianBlur(small, (0, 0), 1) - cv2.blur(small, (11, 11)))[
+            ::2, ::2
+        ]
+        # The filter passes under a tenth of the noise's variance.
+        return detail * (detail.var() > 0.5 * self.spectrum.noise / binning**2)
+
+    def likeness(self, other: Self) -> float:
+        """Return the correlation of two frames' detail, or NaN if either has none."""
+        first, second = self.coarse_detail.ravel(), other.coarse_detail.ravel()
+        strength = float(np.linalg.norm(first) * np.linalg.norm(second))
+        return float(first @ second) / strength if strength else math.nan
 
     @cached_property
     def brightest(self) -> float:

@@ -165,9 +165,9 @@ class Search:
 
     def _frames_per_visit(self) -> int:
         tuning, scatter = self._evidence.tuning, self._evidence.traits.scatter
-        if not self._adapts or self._look.purpose in ("probe", "start", "watch"):
+        if not self._adapts or self._look.purpose in ("probe", "start", "survey", "watch"):
             return 1
-        return max(min(round((scatter / tuning.averaged_scatter) ** 2), tuning.most_repeats), 1)
+        return min(math.ceil(scatter / tuning.averaged_scatter), tuning.most_repeats) or 1
 
     def _is_spent(self) -> bool:
         if self._max_frames is not None:

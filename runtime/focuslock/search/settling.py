@@ -36,6 +36,7 @@ def watch(evidence: Evidence) -> Looking[bool]:
         late_frames=visit.late * tuning.uses("waiting"),
         scatter=max(scatter, traits.scatter) if tuning.uses("averaging") else 0.0,
     )
+    evidence.surveyed &= visit.late <= traits.late_frames
     evidence.changed()
     return evidence.traits.late_frames > traits.late_frames
 
@@ -53,7 +54,9 @@ def late_frames(visit: Visit) -> int:
     spread = max(rest.std(ddof=1) if len(rest) > 1 else 0, noise[-1])
     off = np.abs(scores[: -len(rest)] - np.median(rest))
     late = np.flatnonzero(off > max(4.5 * spread, NEGLIGIBLE))
-    return int(late.max(initial=-1)) + 1
+    # An unsteady rig throws up an odd frame anywhere, but lateness starts with the first ones.
+    is_quiet = spread < 3 * noise[-1]
+    return int(late.max(initial=-1)) + 1 if is_quiet else int((late == np.arange(len(late))).sum())
 
 
 def has_settled_early(evidence: Evidence) -> bool:
@@ -76,9 +79,7 @@ def _still_changing(frames: Sequence[Sample]) -> bool:
 
 def _is_moving(frames: Sequence[Sample]) -> bool:
     """Whether two frames show different ground, and not merely different noise."""
-    _, noise = log_scores([frame.spectrum for frame in frames])
-    likeness = np.corrcoef([frame.coarse_detail.ravel() for frame in frames])[0, 1]
-    return bool(noise.max() < 0.02 and likeness < 0.3)
+    return frames[0].likeness(frames[1]) < 0.3
 
 
 def is_restless(evidence: Evidence) -> bool:

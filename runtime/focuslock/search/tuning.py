@@ -33,8 +33,8 @@ class Tuning:
     true_mechanism: float = 0.7  # the prior chance of no slip, and of no other backlash
     most_late_frames: int = 4  # that a camera's queue holds
     most_settling_frames: int = 14  # that a lens may need to come to rest
-    averaged_scatter: float = 0.05  # of the log score: frames are repeated to get down to this
-    most_repeats: int = 4  # at one place, for that purpose
+    averaged_scatter: float = 0.015  # of the log score: each as much again calls for another frame
+    most_repeats: int = 3  # at one place, for that purpose
 
     # Budgets. Each is about twice what a rig needs if that stage can focus it.
     plain_places: int = 8  # the most that a rig without faults needs

@@ -17,7 +17,8 @@ MOVING = 3  # times the scatter, where the scene moves
 def log_scores(spectra: Sequence[Spectrum]) -> tuple[np.ndarray, np.ndarray]:
     """Return each frame's log score, and the scatter that the sensor's noise alone gives it."""
     powers = Powers.of(spectra)
-    return np.log(powers.energy), np.hypot(powers.energy_scatter / powers.energy, LEAST_SCATTER)
+    energy = powers.energy + 3 * powers.energy_scatter  # The log of mere noise would jump about.
+    return np.log(energy), np.hypot(powers.energy_scatter / energy, LEAST_SCATTER)
 
 
 @dataclass(frozen=True, eq=False)
