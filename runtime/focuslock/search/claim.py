@@ -85,7 +85,7 @@ class Claim:
         least, most = tuning.flank_falls
         return max(
             min(tuning.flank_tolerances * self.tolerance, fit.distance_at(most)),
-            fit.distance_at(min(max(least, 2 * tuning.clear * self.noise), 3 * most)),
+            fit.distance_at(min(max(least, 3 * tuning.clear * self.noise), 3 * most)),
             self.evidence.travel.resolution,
         )
 

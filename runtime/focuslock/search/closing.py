@@ -1,14 +1,17 @@
 """Closing in on focus until the checks allow a lock, or the places allowed have run out."""
 
+from collections import Counter
+
 import numpy as np
 
 from focuslock.search.claim import Claim
 from focuslock.search.evidence import Evidence
+from focuslock.search.fit.peak import PeakFit
 from focuslock.search.lock_checks import first_objection
 from focuslock.search.marks import light_sparse_detail
 from focuslock.search.planner import next_look
 from focuslock.search.result import Check, Reason
-from focuslock.search.settling import is_restless, shows_settling, watch
+from focuslock.search.settling import is_restless, needs_testing, watch
 from focuslock.search.strategy import REPEAT, Look, Looking, Verdict
 
 STAY = 0.3  # of the tolerance: a move any shorter is not worth its time
@@ -17,65 +20,82 @@ BEYOND = {-1: Reason.BEYOND_LOWER_LIMIT, 1: Reason.BEYOND_UPPER_LIMIT}
 UNSETTLED = Verdict(Reason.UNCONFIRMED, Check.MEASURED_SCATTER, final=True)
 
 
-def close_in(evidence: Evidence, places: float, answer: float | None = None) -> Looking[Verdict]:
-    """Visit up to `places` more places. An `answer` is checked as it stands."""
-    verdict, look = Verdict(Reason.UNCONFIRMED, Check.IT_IS_BLUR), None
-    while True:
-        light_sparse_detail(evidence)
-        if (fit := evidence.fit()) is None:
-            place, gap = evidence.widest_gap()
-            blind = len(evidence.visits) >= evidence.tuning.blind_places
-            # A recording costs nothing to move through, and has no other stage to fall back on.
-            if not gap or (blind and not evidence.travel.stops):
-                return Verdict(Reason.UNCONFIRMED, Check.IT_IS_BLUR)
-            yield Look(place, "probe")
-            continue
-        untested = not evidence.travel.stops and all(len(v.kept) == 1 for v in evidence.visits)
-        if (
-            untested
-            and evidence.tuning.uses(Check.MEASURED_SCATTER)
-            and shows_settling(evidence, fit)
-        ):
+def close_in(evidence: Evidence, answer: float | None = None) -> Looking[Verdict]:
+    """Look and check by turns. A paper's `answer` is checked as it stands."""
+    verdict, spent = Verdict(Reason.UNCONFIRMED, Check.FALLS_ON_BOTH_SIDES), Counter[str]()
+    aimed = False
+    while fit := (yield from _find_detail(evidence)):
+        if needs_testing(evidence, fit):
             if not (yield from _repeat(evidence)):
                 return UNSETTLED
             continue
-        claim, aimed, look = Claim(evidence, fit, answer), look and look.purpose == "answer", None
-        near = abs(claim.target - evidence.position) <= STAY * claim.tolerance
-        if arrived := len(evidence.visits) > 2 and (aimed or (near and answer is None)):
+        claim, look = Claim(evidence, fit, answer), None
+        near = answer is None and abs(claim.target - evidence.position) <= STAY * claim.tolerance
+        if arrived := len(evidence.visits) > 2 and (aimed or near):
             verdict, look = yield from prove(claim)
             if verdict.reason is not Reason.UNCONFIRMED or verdict.final:
                 return verdict
-            if (fit := evidence.fit()) is None:
-                continue
-            claim = Claim(evidence, fit, answer)
-        elif verdict.failed_check is Check.IT_IS_BLUR:
-            verdict = Verdict(Reason.UNCONFIRMED, Check.FALLS_ON_BOTH_SIDES)
-        if (
-            answer is None
-            and claim.is_noisy
-            and not (evidence.traits.run_up or evidence.travel.stops)
-        ):
-            evidence.approach_one_way(claim.target)
-            claim = Claim(evidence, fit)
-        elif answer is None and evidence.backlash > 2 * claim.reach and not evidence.traits.run_up:
-            # A stated width that is too large would throw the lens past the answer at a turn.
-            evidence.approach_one_way(claim.target, evidence.backlash)
-            claim = Claim(evidence, fit)
-        if answer is None and claim.has_backlash and len(evidence.visits) > 4:
-            return Verdict(Reason.UNCONFIRMED, Check.AT_THE_ANSWER)
-        if end := end_passed(claim):
-            place, gap = evidence.widest_gap()
-            if gap <= max(WIDEST_GAP * evidence.travel.span, evidence.travel.resolution):
-                return Verdict(BEYOND[end], Check.FALLS_ON_BOTH_SIDES)
-            look = Look(place, "probe")
-        elif answer is not None and _is_missed(claim):
-            return Verdict(Reason.MISSED_PEAK, Check.AT_THE_ANSWER)
-        look = look or _looking_around(claim) or next_look(claim, arrived)
-        # The looks that a check asks for, and the answer itself, may run a little past the budget.
-        places -= 0.4 if look and look.purpose == "survey" else 1
-        if look is None or places < (-6 if look.purpose in ("answer", "probe", "survey") else 0):
+            claim = Claim(evidence, evidence.fit() or fit, answer)
+        if dead_end := _dead_end(claim):
+            return dead_end
+        look = look or _looking_around(claim) or next_look(_with_run_up(claim), arrived)
+        if look is None or _is_spent(claim, look, spent):
             return verdict
+        aimed = look.purpose == "answer"
         yield look
+    return Verdict(Reason.UNCONFIRMED, Check.IT_IS_BLUR)
+
+
+def _find_detail(evidence: Evidence) -> Looking[PeakFit | None]:
+    """Return the fit, after looking around for as long as sharpness has not changed."""
+    while True:
+        light_sparse_detail(evidence)
+        if (fit := evidence.fit()) is not None:
+            return fit
+        place, gap = evidence.widest_gap()
+        # A recording has no sweep to fall back on, so it is searched further here.
+        most = evidence.tuning.blind_places * (5 if evidence.travel.stops else 1)
+        if not gap or len(evidence.visits) >= most:
+            return None
+        yield Look(place, "probe")
+
+
+def _with_run_up(claim: Claim) -> Claim:
+    """Stop turning back between looks where the frames could not show what that does."""
+    evidence = claim.evidence
+    if claim.answer is not None or evidence.traits.run_up or evidence.travel.stops:
+        return claim
+    if claim.is_noisy:
+        evidence.approach_one_way(claim.target)
+    elif evidence.backlash > 2 * claim.reach:
+        # A stated width that is too large would throw the lens past the answer at a turn.
+        evidence.approach_one_way(claim.target, evidence.backlash)
+    else:
+        return claim
+    return Claim(evidence, claim.fit)
+
+
+def _dead_end(claim: Claim) -> Verdict | None:
+    """Return a verdict if more looks of this kind cannot lead to a lock."""
+    evidence, (focus, spread) = claim.evidence, claim.focus
+    if len(evidence.visits) < 5:
+        return None
+    if claim.has_backlash:
+        return Verdict(Reason.UNCONFIRMED, Check.AT_THE_ANSWER)
+    if end := end_passed(claim):
+        return None if _unseen_gap(evidence) else Verdict(BEYOND[end], Check.FALLS_ON_BOTH_SIDES)
+    if claim.answer is not None and abs(focus - claim.answer) > claim.reach + spread:
+        return Verdict(Reason.MISSED_PEAK, Check.AT_THE_ANSWER)
+    return None
+
+
+def _is_spent(claim: Claim, look: Look, spent: Counter[str]) -> bool:
+    """Count a look against its budget. Surveys have their own, and the answer may run over."""
+    evidence, kind = claim.evidence, "far" if look.purpose in ("survey", "probe") else "near"
+    spent[kind] += 1
+    most = evidence.tuning.closing_places * (5 if evidence.travel.stops else 1)
+    more = kind == "far" or claim.is_noisy
+    return spent[kind] > most * (1 + 0.75 * more) + 3 * (look.purpose == "answer")
 
 
 def prove(claim: Claim) -> Looking[tuple[Verdict, Look | None]]:
@@ -128,20 +148,15 @@ def end_passed(claim: Claim) -> int:
     return 0
 
 
-def _is_missed(claim: Claim) -> bool:
-    (focus, spread), seen = claim.focus, len(claim.evidence.visits)
-    return seen > 4 and abs(focus - claim.target) > claim.reach + spread
-
-
 def _looking_around(claim: Claim) -> Look | None:
-    """A search that has found no clear peak spends every other frame on the widest gap."""
+    """A search that has no clear peak spends every other frame on the widest gap. One that is
+    about to give up at an end of travel spends every frame so."""
     evidence, fit, count = claim.evidence, claim.fit, len(claim.evidence.visits)
-    if (
-        count < 5
-        or count % 2 == 0
-        or fit.scores.falls.max() > 2
-        or claim.focus[1] < fit.depth_of_field
-    ):
-        return None
+    is_lost = fit.scores.falls.max() < 2 and claim.focus[1] > fit.depth_of_field and count % 2
+    return _unseen_gap(evidence) if count >= 5 and (is_lost or end_passed(claim)) else None
+
+
+def _unseen_gap(evidence: Evidence) -> Look | None:
     place, gap = evidence.widest_gap()
-    return Look(place, "probe") if gap > WIDEST_GAP * evidence.travel.span else None
+    is_wide = gap > max(WIDEST_GAP * evidence.travel.span, evidence.travel.resolution)
+    return Look(place, "probe") if is_wide else None

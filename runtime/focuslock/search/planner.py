@@ -15,7 +15,7 @@ from focuslock.search.result import Check
 from focuslock.search.strategy import Look
 
 PARTICLES = 64  # foci drawn from the belief
-FLANK_SCALES = (1, 0.5, 2, 4)  # in the order that they are tried
+FLANK_SCALES = (1, 0.5, 2, 4)  # in the order that they are tried, unless a fall is still wanted
 
 
 def next_look(claim: Claim, refused_here: bool = False) -> Look | None:
@@ -94,7 +94,7 @@ def _flank(claim: Claim) -> Look | None:
         sides.sort(key=lambda side: side * evidence.traits.run_up)  # no turn between the flanks
     if evidence.travel.stops and evidence.distance_seen(stop := evidence.reachable(focus)) > flank:
         return Look(stop, "approach")
-    for distance in flank * np.array(FLANK_SCALES):
+    for distance in flank * np.array((1, 1.5, *FLANK_SCALES) if still_open else FLANK_SCALES):
         for side in sides:
             place = evidence.reachable(focus + side * distance)
             if evidence.distance_seen(place) > max(0.3 * distance, evidence.travel.step / 2):

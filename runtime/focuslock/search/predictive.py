@@ -28,14 +28,16 @@ SWEEPS = 3
 def predictive(context: Context) -> Looking[Verdict]:
     evidence, tuning = context.evidence, context.evidence.tuning
     yield from _open(context)
+    verdict = yield from close_in(evidence)
     if evidence.travel.stops:  # A recording has no mechanism, and no frame of it is late.
-        return (yield from close_in(evidence, 4 * tuning.quick_places))
-    verdict = yield from close_in(evidence, tuning.quick_places - 2)
+        return verdict
     for _ in range(2):  # Late frames can hide marks, and marks can hide late frames.
         if _is_settled(evidence, verdict) or not (yield from _adapt(evidence, verdict)):
             break
         verdict = yield from _again(evidence)
-    if not _is_settled(evidence, verdict) and evidence.fit() and tuning.uses("one-way approach"):
+    can_turn_less = abs(evidence.traits.run_up) < tuning.most_backlash * evidence.travel.full_span
+    can_turn_less &= evidence.fit() is not None and tuning.uses("one-way approach")
+    if can_turn_less and not _is_settled(evidence, verdict):
         evidence.approach_one_way(_sharpest_place(evidence))
         verdict = yield from _again(evidence)
     guide, sweeps = evidence.fit(), SWEEPS * tuning.uses("sweep")
@@ -98,9 +100,10 @@ def _again(evidence: Evidence) -> Looking[Verdict]:
         max(width, 0.04 * travel.span), evidence.traits.run_up or best - last.position
     )
     evidence.start_again(keep_watched=not evidence.traits.run_up)
+    evidence.sighting = (best, 2 * abs(width)) if evidence.traits.run_up else None
     for place in (best - width, best + width)[len(evidence.visits) :]:
         yield Look(evidence.reachable(place), "flank")
-    return (yield from close_in(evidence, evidence.tuning.quick_places - 2))
+    return (yield from close_in(evidence))
 
 
 def _open(context: Context) -> Looking[None]:

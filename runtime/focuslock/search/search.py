@@ -199,7 +199,7 @@ class Search:
         self._answer = evidence.reachable(outcome)
         if len(evidence.visits) < 2:
             yield Look(self._answer, "check")
-        return (yield from close_in(evidence, evidence.tuning.quick_places, self._answer))
+        return (yield from close_in(evidence, self._answer))
 
     def _defocus(self, sample: Sample) -> tuple[float, float] | None:
         model, span = self._model, self._evidence.travel.span

@@ -9,6 +9,7 @@ from focuslock.search.evidence import Evidence, Visit
 from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.powers import Powers
 from focuslock.search.fit.scatter import NO_DETAIL, log_scores
+from focuslock.search.result import Check
 from focuslock.search.sample import Sample
 from focuslock.search.strategy import REPEAT, Looking
 
@@ -97,13 +98,15 @@ def first_move_showed(evidence: Evidence) -> bool:
     return Powers.of([visit.sample.spectrum for visit in evidence.history[:2]]).changed
 
 
-def shows_settling(evidence: Evidence, fit: PeakFit) -> bool:
-    """Whether a second frame where the lens stands would show any lag behind the last move.
+def needs_testing(evidence: Evidence, fit: PeakFit) -> bool:
+    """Whether no frame has been repeated yet, and one here would show any lag behind the move.
 
     That takes a place near focus, reached from one that looked clearly different.
     """
+    if evidence.travel.stops or any(len(visit.kept) > 1 for visit in evidence.visits):
+        return False
     rows, last = fit.track.visits, len(evidence.visits) - 1
-    if rows[-2:] != (last - 1, last):
+    if rows[-2:] != (last - 1, last) or not evidence.tuning.uses(Check.MEASURED_SCATTER):
         return False
     before, now = fit.scores.falls[-2:]
     move, spread = fit.belief.error(evidence.guesses.lens)
