@@ -63,7 +63,11 @@ def _find_detail(evidence: Evidence) -> Looking[PeakFit | None]:
 def _with_run_up(claim: Claim) -> Claim:
     """Stop turning back between looks where the frames could not show what that does."""
     evidence = claim.evidence
-    if claim.answer is not None or evidence.traits.run_up or evidence.travel.stops:
+    if claim.answer is not None or evidence.travel.stops:
+        return claim
+    if claim.is_noisy:
+        evidence.graininess = max(evidence.graininess, claim.noise)
+    if evidence.traits.run_up:
         return claim
     if claim.is_noisy:
         evidence.approach_one_way(claim.target)

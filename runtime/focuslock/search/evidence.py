@@ -75,6 +75,7 @@ class Evidence:
         self.guesses = LensGuesses.at_start(travel, position, backlash, self.tuning)
         self.last_objection = Check.FALLS_ON_BOTH_SIDES  # what stands against a lock so far
         self.stalled = False  # whether the last move to the answer ended far from it
+        self.graininess = 0.0  # the most scatter seen at the top, where that hides a false lock
         self.timed = False  # whether the picture has been watched as it followed a move
         self.moving = False  # whether the scene changes between frames
         self.surveyed = False  # whether frames have ruled out a rival across the whole travel
@@ -144,7 +145,7 @@ class Evidence:
         """Guess that the lens is one of `shifts` from the axis, in `visits` and from now on."""
         self.guesses = self.guesses.shifted(shifts)
         for visit in visits:
-            visit.lens, visit.doubt = visit.position + shifts, self.guesses.doubt
+            visit.lens, visit.doubt = visit.position + self.guesses.shift, self.guesses.doubt
         self.changed()
 
     def reachable(self, position: float) -> float:

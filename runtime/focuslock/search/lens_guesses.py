@@ -54,10 +54,12 @@ class LensGuesses:
 
     def shifted(self, shifts: np.ndarray) -> Self:
         """Return guesses that the lens follows the axis exactly, but at one of `shifts` from it."""
-        none, middle = np.zeros(len(shifts)), len(shifts) // 2
+        middle = len(shifts) // 2
         prior = grids.cells(shifts) + 1e-9
         prior /= 1 + ((shifts - shifts[middle]) / (np.ptp(shifts) + 1e-9) * 4) ** 2
-        lens = self.position + shifts
+        # The last guess is that nothing has slipped.
+        shifts, prior = np.append(shifts, 0), np.append(prior, prior.sum())
+        lens, none = self.position + shifts, np.zeros(len(shifts))
         return type(self)(
             none, none, prior, shifts, lens, none, self.position, self.heading, middle
         )

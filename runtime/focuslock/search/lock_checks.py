@@ -159,7 +159,7 @@ CHECKS: dict[Check, Callable[[Claim], Outcome]] = {
     Check.IT_IS_BLUR: it_is_blur,
     Check.FALLS_ON_BOTH_SIDES: falls_on_both_sides,
     Check.THE_MAIN_PEAK: the_main_peak,
-    Check.AT_THE_ANSWER: at_the_answer,
     Check.MEASURED_SCATTER: measured_scatter,
+    Check.AT_THE_ANSWER: at_the_answer,
     Check.NO_SINGLE_FRAME: no_single_frame,
 }

@@ -40,6 +40,8 @@ def predictive(context: Context) -> Looking[Verdict]:
     if can_turn_less and not _is_settled(evidence, verdict):
         evidence.approach_one_way(_sharpest_place(evidence))
         verdict = yield from _again(evidence)
+    if not _is_settled(evidence, verdict) and (yield from _adapt(evidence, verdict, again=True)):
+        verdict = yield from _again(evidence)
     guide, sweeps = evidence.fit(), SWEEPS * tuning.uses("sweep")
     while sweeps and not _is_settled(evidence, verdict):
         evidence.approach_one_way(_sharpest_place(evidence))
@@ -61,13 +63,16 @@ def _is_settled(evidence: Evidence, verdict: Verdict) -> bool:
     return verdict.reason is Reason.LOCKED or explained or evidence.swept
 
 
-def _adapt(evidence: Evidence, verdict: Verdict) -> Looking[bool]:
-    """Find out what the rig does to its frames. Return whether that was anything new."""
+def _adapt(evidence: Evidence, verdict: Verdict, again: bool = False) -> Looking[bool]:
+    """Find out what the rig does to its frames. Return whether that was anything new.
+
+    Frames can agree by chance, so before the last resort the picture is watched `again`.
+    """
     known, travel = (evidence.traits, evidence.cover), evidence.travel
     repeated = any(len(visit.frames) > 1 for visit in evidence.history[2:])
     fit, shown = evidence.fit(), first_move_showed(evidence)
     is_prompt = fit is not None and repeated and shown and fit.scores.unsteadiness < 0.01
-    if fit is not None and not (evidence.timed or is_prompt):
+    if fit is not None and (again or not (evidence.timed or is_prompt)):
         # The picture is slowest to come to rest after a long move, and shows it best on a flank.
         best, flank = _sharpest_place(evidence), _half_width(fit, evidence)
         inward = math.copysign(1, travel.low + travel.span / 2 - best)
@@ -80,7 +85,8 @@ def _adapt(evidence: Evidence, verdict: Verdict) -> Looking[bool]:
         if len(samples := far_apart(evidence)) >= 3:
             evidence.hide(find_marks(samples) or evidence.cover)
     later = evidence.traits.late_frames > known[0].late_frames
-    return verdict.final or later or evidence.cover is not known[1]
+    noisier = evidence.traits.scatter > max(2 * known[0].scatter, evidence.tuning.averaged_scatter)
+    return verdict.final or later or (again and noisier) or evidence.cover is not known[1]
 
 
 def _half_width(fit: PeakFit, evidence: Evidence) -> float:

@@ -164,10 +164,14 @@ class Search:
             self._route = [place] if via is None else [via, place]
 
     def _frames_per_visit(self) -> int:
-        tuning, scatter = self._evidence.tuning, self._evidence.traits.scatter
+        tuning, scatter = (
+            self._evidence.tuning,
+            max(self._evidence.traits.scatter, self._evidence.graininess),
+        )
         if not self._adapts or self._look.purpose in ("probe", "start", "survey", "watch"):
             return 1
-        return min(math.ceil(scatter / tuning.averaged_scatter), tuning.most_repeats) or 1
+        most = tuning.most_repeats * tuning.uses("averaging")
+        return max(min(math.ceil(scatter / tuning.averaged_scatter), most), 1)
 
     def _is_spent(self) -> bool:
         if self._max_frames is not None:

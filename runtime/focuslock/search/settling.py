@@ -1,5 +1,6 @@
 """Frames that still show the move before them: late, blended, or from a lens not yet at rest."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import numpy as np
 from focuslock.search.evidence import Evidence, Visit
 from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.powers import Powers
-from focuslock.search.fit.scatter import NO_DETAIL, log_scores
+from focuslock.search.fit.scatter import excess_variance, log_scores
 from focuslock.search.result import Check
 from focuslock.search.sample import Sample
 from focuslock.search.strategy import REPEAT, Looking
@@ -27,9 +28,9 @@ def watch(evidence: Evidence) -> Looking[bool]:
         yield REPEAT
     visit.watched, evidence.moving = True, evidence.moving or _is_moving(visit.frames[-2:])
     visit.late = 0 if evidence.moving else max(late_frames(visit), traits.late_frames)
-    scores, noise = log_scores([frame.spectrum for frame in visit.kept])
-    scatter = float(np.sqrt(max(scores.var(ddof=1) - 2 * np.mean(noise**2), 0)))
-    scatter *= bool(noise.max() < NO_DETAIL)
+    if visit.late and not Powers.of([evidence.history[-2].sample.spectrum]).textured:
+        visit.late = max(visit.late, tuning.most_late_frames)  # Blank frames all look alike.
+    scatter = math.sqrt(max(excess_variance([frame.spectrum for frame in visit.kept]), 0))
     spectra = [one.sample.spectrum for one in evidence.history[-2:]]
     evidence.timed = evidence.timed or visit.late > 0 or Powers.of(spectra).changed
     evidence.traits = replace(
@@ -108,6 +109,8 @@ def needs_testing(evidence: Evidence, fit: PeakFit) -> bool:
     rows, last = fit.track.visits, len(evidence.visits) - 1
     if rows[-2:] != (last - 1, last) or not evidence.tuning.uses(Check.MEASURED_SCATTER):
         return False
+    if not (evidence.timed or first_move_showed(evidence)):  # The first detail may be a late frame.
+        return fit.scores.best == len(rows) - 1 and len(rows) > 2
     before, now = fit.scores.falls[-2:]
     move, spread = fit.belief.error(evidence.guesses.lens)
     return bool(

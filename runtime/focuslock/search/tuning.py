@@ -11,7 +11,7 @@ class Tuning:
     # What a lock promises.
     tolerance_per_depth: float = 1 / 6  # the default tolerance, as a share of the depth of field
     flattest: float = 0.06  # of the limits: a default tolerance above this is no focus at all
-    within: float = 0.95  # the least chance of being within the tolerance
+    within: float = 0.92  # the least chance of being within the tolerance
     false: float = 0.003  # the most chance of being three tolerances out
     higher_top: float = 0.12  # the most chance that focus is sharper by a false lock's fall
     least_top_error: float = 0.025  # a smaller fall cannot be told from an error of the top

@@ -21,6 +21,17 @@ def log_scores(spectra: Sequence[Spectrum]) -> tuple[np.ndarray, np.ndarray]:
     return np.log(energy), np.hypot(powers.energy_scatter / energy, LEAST_SCATTER)
 
 
+def excess_variance(spectra: Sequence[Spectrum]) -> float:
+    """Return the variance of these frames' log scores, beyond what the sensor's noise explains."""
+    scores, noise = log_scores(spectra)
+    if len(scores) > 4:  # enough to tell an odd frame from an unsteady rig
+        off = np.abs(scores - np.median(scores))
+        usual = off < 8 * np.median(off) + 4 * noise.min()
+        scores, noise = scores[usual], noise[usual]
+    has_detail = len(scores) > 1 and noise.max() < NO_DETAIL
+    return float(scores.var(ddof=1) - np.mean(noise**2)) if has_detail else 0.0
+
+
 @dataclass(frozen=True, eq=False)
 class Repeats:
     """For each visit, the `variance` of its log scores beyond sensor noise, from `counts` frames.
@@ -36,13 +47,9 @@ class Repeats:
     def of(
         cls, visits: Sequence[Sequence[Spectrum]], expected: float = 0.0, moving: bool = False
     ) -> Self:
-        variance = np.zeros(len(visits))
-        for index, spectra in enumerate(visits):
-            if len(spectra) > 1:
-                scores, noise = log_scores(spectra)
-                variance[index] = (scores.var(ddof=1) - np.mean(noise**2)) * (
-                    noise.max() < NO_DETAIL
-                )
+        variance = np.array(
+            [excess_variance(each) if len(each) > 1 else 0 for each in visits], float
+        )
         # Neighbouring frames of a moving scene share ground, which frames further apart do not.
         variance *= MOVING**2 if moving else 1
         return cls(variance, np.array([len(spectra) for spectra in visits]), expected)
