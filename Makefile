@@ -42,7 +42,8 @@ lint: .venv/.dev
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(if $(ONLY),--only $(ONLY)) $(if $(RUNS),--runs $(RUNS)) \
-	  $(if $(STACKS),--stacks "$(STACKS)") $(if $(CONFIG),--config "$(CONFIG)")
+	  $(if $(STACKS),--stacks "$(STACKS)") $(if $(CASES),--cases "$(CASES)") \
+	  $(if $(CONFIG),--config "$(CONFIG)")
 
 # astrafocus asks for the windowed OpenCV, which would overwrite the headless one.
 peers: .venv/.bench

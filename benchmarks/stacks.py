@@ -53,7 +53,7 @@ def run(options: Options) -> list[Table]:
     truths = {folder: Truth.read(folder) for folder in folders}
     contenders = {"predictive": ours()} | peers()
     scores = {
-        (folder, name): _every_start(folder, truths[folder], contender)
+        (folder, name): every_start(folder, truths[folder], contender)
         for folder in folders
         for name, contender in contenders.items()
     }
@@ -85,7 +85,7 @@ def run(options: Options) -> list[Table]:
     return [Table("Real stacks", totals, note), Table("Real stacks, `predictive` on each", each)]
 
 
-def _every_start(folder: Path, truth: Truth, contender: Contender) -> Score:
+def every_start(folder: Path, truth: Truth, contender: Contender) -> Score:
     sweep = open_sweep(folder)
     outcomes, locks = [], []
     for start in sweep.positions:

@@ -20,8 +20,8 @@ from focuslock.search.settling import first_move_showed, watch
 from focuslock.search.strategy import Context, Look, Looking, Verdict
 from focuslock.search.sweep import land, sweep
 
-PROBE = 0.33  # of the travel: how far the second frame is, with nothing to go by
-NEAR_BLUR_PX, FAR_BLUR_PX = 1.0, 9.0  # on the flank of the curve; well down its side
+PROBE = 0.36  # of the travel: how far the second frame is, with nothing to go by
+NEAR_BLUR_PX, FAR_BLUR_PX = 1.3, 9.0  # on the flank of the curve; well down its side
 SWEEPS = 3
 
 
@@ -163,6 +163,7 @@ def _second_step(evidence: Evidence, prior: Prior | None) -> float:
         return inward * max(PROBE * travel.span, travel.step)
     ahead = travel.clamp(prior.position) - here
     far = FAR_BLUR_PX / slope if slope else 2 * prior.sigma
+    near = NEAR_BLUR_PX / slope if slope else 0
     if abs(ahead) > max(0.35 * far, travel.step):
-        return ahead + math.copysign(NEAR_BLUR_PX / slope if slope else 0, ahead)
+        return ahead + math.copysign(near, ahead)
     return inward * max(min(max(far, prior.sigma), PROBE * travel.span), 2 * travel.step)

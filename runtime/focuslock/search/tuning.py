@@ -14,12 +14,12 @@ class Tuning:
     within: float = 0.92  # the least chance of being within the tolerance
     false: float = 0.003  # the most chance of being three tolerances out
     higher_top: float = 0.12  # the most chance that focus is sharper by a false lock's fall
-    least_top_error: float = 0.025  # a smaller fall cannot be told from an error of the top
+    least_top_error: float = 0.035  # a smaller fall cannot be told from an error of the top
     clear: float = 3.0  # standard deviations: a smaller difference may be noise
 
     # Where the flanks are seen.
     flank_tolerances: float = 3.0  # nearer flanks predict the top better, but are harder to hit
-    flank_falls: tuple[float, float] = (0.03, 0.5)  # above a quiet rig's noise; inside the model
+    flank_falls: tuple[float, float] = (0.04, 0.5)  # above a quiet rig's noise; inside the model
     farthest_tolerances: float = 12  # a fall from further out does not bound the error...
     farthest_flank: tuple[float, float] = (1.3, 3.5)  # ...but this many half-widths bound that
 
