@@ -38,6 +38,7 @@ MECHANISMS: dict[str, str] = {
     "masking": "static marks",
     "spotlight": "sparse detail",
     "main hill": "two surfaces",
+    "upper hill": "two surfaces",
     "unseen side": "two surfaces",
     "low bands": "two surfaces",
     "blank part": "two surfaces",

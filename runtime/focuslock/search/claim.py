@@ -115,12 +115,21 @@ class Claim:
         return max(chances, key=chances.__getitem__, default=None)
 
     @property
+    def is_recorded(self) -> bool:
+        """Whether frames repeat exactly, and the search is free to end on the sharpest."""
+        return bool(self.evidence.travel.stops) and self.answer is None
+
+    @property
+    def is_jagged(self) -> bool:
+        """Whether a recording's frames lie too far off any curve for the fit to be trusted."""
+        return self.is_recorded and bool(self.fit.belief.surprise.max() > 2.5)
+
+    @property
     def top_is_seen(self) -> bool:
         """A recording's top may be flat or jagged, so that no curve pins it down. Once it has all
         been seen, its sharpest frame is focus."""
-        evidence = self.evidence
-        is_recording = bool(evidence.travel.stops) and self.answer is None
-        return is_recording and evidence.tuning.uses("flat top") and self.unseen_top is None
+        uses = self.evidence.tuning.uses("flat top")
+        return self.is_recorded and uses and self.unseen_top is None
 
     @property
     def has_backlash(self) -> bool:

@@ -66,7 +66,10 @@ def _with_run_up(claim: Claim) -> Claim:
     if claim.answer is not None or evidence.travel.stops:
         return claim
     if claim.is_noisy:
-        evidence.graininess = max(evidence.graininess, claim.noise)
+        powers = claim.fit.powers
+        evidence.graininess = max(
+            evidence.graininess, (powers.energy_scatter / powers.energy).min()
+        )
     if evidence.traits.run_up:
         return claim
     if claim.is_noisy:

@@ -11,7 +11,7 @@ from focuslock.search.fit.hints import Hints
 from focuslock.search.fit.peak import PeakFit, Track, fit_peak
 from focuslock.search.fit.powers import Powers
 from focuslock.search.fit.scatter import Repeats
-from focuslock.search.fit.scores import main_hill
+from focuslock.search.fit.scores import main_hill, upper_hill
 from focuslock.search.glare import Glare
 from focuslock.search.lens_guesses import LensGuesses
 from focuslock.search.prior import Prior
@@ -75,7 +75,8 @@ class Evidence:
         self.guesses = LensGuesses.at_start(travel, position, backlash, self.tuning)
         self.last_objection = Check.FALLS_ON_BOTH_SIDES  # what stands against a lock so far
         self.stalled = False  # whether the last move to the answer ended far from it
-        self.graininess = 0.0  # the most scatter seen at the top, where that hides a false lock
+        self.graininess = 0.0  # the sensor's scatter at the top, where that hides a false lock
+        self.is_rough = False  # whether one flat scene explains the frames poorly
         self.timed = False  # whether the picture has been watched as it followed a move
         self.moving = False  # whether the scene changes between frames
         self.surveyed = False  # whether frames have ruled out a rival across the whole travel
@@ -221,29 +222,39 @@ class Evidence:
         chosen = self._glare.select(samples, powers, self.tuning.uses("glare"))
         whole = chosen.powers is powers and learned is None
         visits, powers = [by_sample[sample] for sample in chosen.samples], chosen.powers
-        if whole and self.tuning.uses("main hill"):
-            kept = main_hill(self.positions, powers)
-            visits, powers = [visits[row] for row in kept.tolist()], powers.only(kept)
-        positions = np.array([visit.position for visit in visits])
-        if np.ptp(positions) == 0:
-            return None
         hints = Hints(self.travel.ends, chosen.walls, self.blur_per_unit, self.sighting, learned)
         if self.expected is not None and len(self.visits) == 2:  # too few frames for a lock
             hints = replace(hints, sighting=(self.expected.position, self.expected.sigma))
+
+        def fit_of(rows: np.ndarray) -> PeakFit | None:
+            some = [visits[row] for row in rows.tolist()]
+            track = self._track(some, chosen.trusted, whole)
+            if np.ptp(track.positions) == 0:
+                return None
+            spectra = [[frame.spectrum for frame in visit.kept] for visit in some]
+            repeats = Repeats.of(spectra, self.traits.scatter, self.moving)
+            return fit_peak(track, powers.only(rows), repeats, hints)
+
+        rows = np.arange(len(visits))
+        fit = fit_of(rows)
+        self.is_rough = fit is not None and fit.blur.roughness > self.tuning.rough
+        # Far frames may show another surface, or a sensor's pattern, more than they show this peak.
+        hills = {"main hill": main_hill} | ({} if self.travel.stops else {"upper hill": upper_hill})
+        for name, hill in hills.items():
+            if fit and whole and fit.blur.roughness > self.tuning.rough and self.tuning.uses(name):
+                if 4 <= len(part := rows[hill(fit.scores)]) < len(rows):
+                    rows, fit = part, fit_of(part)
+        return fit
+
+    def _track(self, visits: list[Visit], trusted: bool, whole: bool) -> Track:
         none = np.zeros_like(self.guesses.prior)
-        track = Track(
-            positions,
+        return Track(
+            np.array([visit.position for visit in visits]),
             np.array([visit.lens + none for visit in visits]),
             np.array([visit.doubt + none for visit in visits]),
             self.guesses.prior,
             tuple(map(self.visits.index, visits)),
-            chosen.trusted,
+            trusted,
             whole,
             self.guesses.likeliest,
         )
-        repeats = Repeats.of(
-            [[frame.spectrum for frame in visit.kept] for visit in visits],
-            self.traits.scatter,
-            self.moving,
-        )
-        return fit_peak(track, powers, repeats, hints)

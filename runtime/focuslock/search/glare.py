@@ -46,13 +46,16 @@ class Glare:
         self._covered: dict[Sample, Spectrum] = {}
 
     def select(self, samples: Sequence[Sample], powers: Powers, wanted: bool = True) -> Selection:
-        plain = Selection(samples, powers)
         level = _clipping_level(samples) if wanted else None
+        plain = Selection(samples, powers)
         if level is None:
             return plain
         clipped = [_clipped(sample, level) for sample in samples]
         areas = np.array([cv2.countNonZero(mask) for mask in clipped])
-        order, proven = _usable(powers, areas)
+        # More gain clips more of a bright scene too, so growth is judged as if all had the most.
+        gains = np.maximum(powers.brightness / powers.brightness[areas > 0].max(initial=1e-30), 0.8)
+        alike = [_clipped(s, level * min(gain, 1)) for s, gain in zip(samples, gains, strict=True)]
+        order, proven = _usable(powers, areas, np.array([*map(cv2.countNonZero, alike)]))
         count, hidden = _hide([cells(clipped[i]) > 0 for i in order]) if order else (0, None)
         if hidden is None or (count < 2 and not proven):
             return plain
@@ -105,13 +108,13 @@ def _clipped(sample: Sample, level: float) -> np.ndarray:
     return cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
 
 
-def _usable(powers: Powers, areas: np.ndarray) -> tuple[list[int], bool]:
+def _usable(powers: Powers, areas: np.ndarray, alike: np.ndarray) -> tuple[list[int], bool]:
     """Return the frames whose highlights clip, tightest first, and whether they are proven to hide
     light: one is as sharp as another, yet holds less of it."""
     coarse = np.maximum(powers.signal[:, :5], powers.scatter[:, :5]) @ powers.terms[:5]
     light, detail = coarse / coarse[:, None], powers.energy / coarse  # light[frame, other]
     sharper = detail[:, None] / detail
-    grown = (areas > 1.3 * areas[:, None] + 10) & (sharper > np.where(light > 1.03, 0.93, 1))
+    grown = (alike > 1.3 * alike[:, None] + 10) & (sharper > np.where(light > 1.03, 0.93, 1))
     near = (areas >= 4) & (detail > 0.6 * detail.max())
     proven = near & (grown | ((light > 1.2) & (sharper > 1.5))).any(1)
     if not near.any():

@@ -82,7 +82,8 @@ def open_sides(claim: Claim, lower: np.ndarray, margin: float = 1) -> list[int]:
 def the_main_peak(claim: Claim) -> Outcome:
     """Every place at which the frames hint at another focus has been seen."""
     evidence = claim.evidence
-    if contrast_reverses([visit.sample for visit in evidence.history if visit.kept]):
+    # Glare spills into bright rings, which look like negatives of the points that they came from.
+    if claim.fit.track.whole and contrast_reverses([visit.sample for visit in evidence.history]):
         return False
     place = place_of_a_rival(claim)
     return True if place is None else Look(evidence.reachable(place), "survey")
@@ -99,8 +100,8 @@ def at_the_answer(claim: Claim) -> Outcome:
         return False
     if _is_outshone(claim, allowed):
         return False
-    if claim.top_is_seen:
-        return here == scores.best
+    if claim.is_recorded and (here != scores.best or claim.top_is_seen or claim.is_jagged):
+        return here == scores.best and claim.top_is_seen
     if claim.has_backlash:
         return False
     others = fit.without(here)

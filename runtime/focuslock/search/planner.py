@@ -22,7 +22,7 @@ def next_look(claim: Claim, refused_here: bool = False) -> Look | None:
     """Return None if there is nothing new to try. `refused_here` rules out staying put."""
     evidence, target = claim.evidence, claim.target
     tried = sum(abs(visit.position - target) < claim.reach / 4 for visit in evidence.history[-12:])
-    can_answer = tried < 3 and not (
+    can_answer = tried < (5 if claim.top_is_seen else 3) and not (
         refused_here and abs(target - evidence.position) < claim.reach / 4
     )
     is_ready = can_answer and _answer_would_lock(claim)
@@ -33,7 +33,11 @@ def next_look(claim: Claim, refused_here: bool = False) -> Look | None:
             return objection.look
     if is_ready:
         return _lead_in(claim) or Look(target, "answer")
-    if len(evidence.visits) > 5 and not _open_sides(claim) and claim.unseen_top is not None:
+    if (
+        (claim.is_jagged or len(evidence.visits) > 5)
+        and not _open_sides(claim)
+        and claim.unseen_top is not None
+    ):
         return Look(claim.unseen_top, "bracket")
     return _flank(claim) or _gap(claim) or (Look(target, "answer") if can_answer else None)
 
@@ -63,8 +67,8 @@ def _answer_would_lock(claim: Claim) -> bool:
     evidence, fit = claim.evidence, claim.fit
     if _open_sides(claim) or not fit.track.trusted:
         return False
-    if claim.top_is_seen:
-        return True
+    if claim.top_is_seen or claim.is_jagged:
+        return claim.top_is_seen
     lens = evidence.lens_at(claim.target)
     belief, lenience = fit.belief, evidence.tuning.lenience
     guess = belief.mass.sum((1, 2)).argmax()

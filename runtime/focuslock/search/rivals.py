@@ -18,7 +18,6 @@ from focuslock.search.sample import Sample
 STEEP = 0.28  # far from focus, distance grows as this power of the loss of sharpness, or faster
 RULED_OUT = 0.8  # of the distance at which a frame's fall would be the peak's own
 TOO_SHARP = 0.55  # that distance as a share of the real one, below which the frame is a hint
-ROUGH = 0.3  # the roughness of the blur fit, above which it may have mixed two surfaces
 BLANK_SHARE = 0.2  # of the view: room enough for another surface, too blurred to show
 PERIODIC = 0.75  # the share of the power that two neighbouring bands hold in a regular pattern
 OTHER_FOCUS = 0.7  # half-widths: a band that peaks further away than this shows another layer
@@ -45,7 +44,8 @@ def place_of_a_rival(claim: Claim) -> float | None:
     # The fitted curve may have widened to take in a rival, so a steep lens's curve bounds it.
     radii = np.minimum(radii, fit.half_width * np.expm1(falls) ** STEEP)
     radii = np.where(np.isnan(falls), distances, radii)
-    places = np.array(travel.stops or np.linspace(*map(evidence.reachable, travel.ends), 257))
+    low, high = map(evidence.reachable, travel.ends)
+    places = np.array(travel.stops or np.linspace(low, high, 257))
     is_odd &= (is_odd.sum() == 1) & (not travel.stops)
     radii = np.minimum(radii * np.where(too_sharp, 0.8, 1), distances)
     radii = np.maximum(radii * ~is_odd, max(0.4 * fit.half_width, travel.step / 2))
@@ -57,7 +57,7 @@ def place_of_a_rival(claim: Claim) -> float | None:
     is_open = (clearance > 1) & (np.abs(places - claim.target) > 1.5 * fit.half_width)
     # A live rig that is not plainly one surface pays for a whole survey with a few frames.
     doubtful = not (travel.stops or evidence.surveyed) and (
-        fit.blur.roughness > ROUGH or _has_blank_part(claim) or _low_bands_rise(claim)
+        evidence.is_rough or _has_blank_part(claim) or _low_bands_rise(claim)
     )
     if not (doubtful or _is_periodic(fit) or _shows_other_things(claim)):
         is_open &= hinted
@@ -98,7 +98,7 @@ def _falls(claim: Claim) -> tuple[np.ndarray, np.ndarray]:
     falls = np.maximum(scores[fit.track.visits[fit.scores.best]] - scores, 0)
     if not fit.track.whole:
         falls[:] = np.nan
-        falls[list(fit.track.visits)] = fit.scores.falls
+    falls[list(fit.track.visits)] = fit.scores.falls
     return falls, noise
 
 
@@ -137,13 +137,15 @@ def _against_the_best(fit: PeakFit) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _has_blank_part(claim: Claim) -> bool:
-    """Whether a strip along some edge of the sharpest frame shows next to nothing."""
+    """Whether a strip along some edge of the sharpest frame shows next to nothing, while the
+    opposite edge has detail."""
     best = claim.evidence.visits[claim.fit.track.visits[claim.fit.scores.best]]
     energy = np.square(best.sample.coarse_detail)
     lines = energy.mean(0), energy.mean(1)
     strips = [line[::side][: int(BLANK_SHARE * len(line))] for line in lines for side in (-1, 1)]
-    means = [strip.mean() for strip in strips]
-    return claim.evidence.tuning.uses("blank part") and bool(min(means) < 0.05 * max(means))
+    shares = np.reshape([strip.mean() for strip in strips], (2, 2)) / (energy.mean() + 1e-30)
+    is_blank = (shares.min(1) < 0.08) & (shares.max(1) > 0.4)
+    return claim.evidence.tuning.uses("blank part") and bool(is_blank.any())
 
 
 def _is_periodic(fit: PeakFit) -> bool:

@@ -29,6 +29,7 @@ class Tuning:
     lenience: float = 2.5  # times the risk, at which the answer is worth a try
 
     # The faults that are allowed for.
+    rough: float = 0.3  # the blur fit's roughness, above which the scene is not one flat surface
     most_backlash: float = 0.16  # of the limits, beyond what was stated
     true_mechanism: float = 0.7  # the prior chance of no slip, and of no other backlash
     most_late_frames: int = 4  # that a camera's queue holds

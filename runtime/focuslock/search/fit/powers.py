@@ -59,6 +59,8 @@ class Powers:
 
     def only(self, frames: np.ndarray) -> Self:
         per_frame = ("by_sector", "signal", "noise", "brightness", "scale", "frames")
+        if len(frames) == len(self.signal):
+            return self
         return replace(self, **{name: getattr(self, name)[frames] for name in per_frame})
 
     def gain_doubt(self, anchor: int) -> np.ndarray:

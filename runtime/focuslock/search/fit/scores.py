@@ -85,13 +85,22 @@ def neighbours(
     return float(below.max(initial=ends[0])), float(above.min(initial=ends[1]))
 
 
-def main_hill(positions: np.ndarray, powers: Powers) -> np.ndarray:
+def main_hill(scores: Scores) -> np.ndarray:
     """Return the frames around the sharpest, up to any deep valley beyond which the score rises."""
-    order = np.argsort(positions)
-    falls = np.log(powers.energy.max() / powers.energy[order])
-    rises = falls + 3 * (powers.energy_scatter / powers.energy)[order] + 0.3
+    order = np.argsort(scores.positions)
+    falls = scores.falls[order]
+    rises = falls + 3 * scores.scatter[order] + 0.3
     best, kept = int(falls.argmin()), np.ones(len(order), bool)
     for outward in (np.s_[best:], np.s_[best::-1]):
         valley = np.maximum.accumulate(falls[outward])
         kept[outward] &= ~np.maximum.accumulate((valley > VALLEY) & (rises[outward] < valley))
     return np.sort(order[kept])
+
+
+def upper_hill(scores: Scores) -> np.ndarray:
+    """Return the frames out to the second one on each side that is well below the sharpest."""
+    offsets, inside = scores.positions - scores.best_position, np.ones(len(scores.falls), bool)
+    for distances in (offsets, -offsets):
+        low = np.sort(distances[(scores.falls > 0.2) & (distances > 0)])
+        inside &= distances <= (low[1] if len(low) > 1 else np.inf)
+    return np.flatnonzero(inside)
