@@ -101,8 +101,8 @@ def _is_spent(claim: Claim, look: Look, spent: Counter[str]) -> bool:
     evidence, kind = claim.evidence, "far" if look.purpose in ("survey", "probe") else "near"
     spent[kind] += 1
     most = evidence.tuning.closing_places * (5 if evidence.travel.stops else 1)
-    more = kind == "far" or claim.is_noisy
-    return spent[kind] > most * (1 + 0.75 * more) + 3 * (look.purpose == "answer")
+    most *= 3 if kind == "far" else 1.75 if claim.is_noisy else 1
+    return spent[kind] > most + 3 * (look.purpose == "answer")
 
 
 def prove(claim: Claim) -> Looking[tuple[Verdict, Look | None]]:

@@ -79,8 +79,7 @@ class Evidence:
         self.is_rough = False  # whether one flat scene explains the frames poorly
         self.timed = False  # whether the picture has been watched as it followed a move
         self.moving = False  # whether the scene changes between frames
-        self.surveyed = False  # whether frames have ruled out a rival across the whole travel
-        self.swept = False  # whether a sweep has, which leaves no room for a hint either
+        self.swept = False  # whether a sweep has seen the whole travel
         self.visits: list[Visit] = []  # those that the fit uses
         self.history: list[Visit] = []  # all of them
         self.expected: Prior | None = None  # chooses between the answers that two frames allow
@@ -241,9 +240,10 @@ class Evidence:
         # Far frames may show another surface, or a sensor's pattern, more than they show this peak.
         hills = {"main hill": main_hill} | ({} if self.travel.stops else {"upper hill": upper_hill})
         for name, hill in hills.items():
-            if fit and whole and fit.blur.roughness > self.tuning.rough and self.tuning.uses(name):
-                if 4 <= len(part := rows[hill(fit.scores)]) < len(rows):
-                    rows, fit = part, fit_of(part)
+            if not (fit and whole and fit.blur.roughness > self.tuning.rough):
+                break
+            if self.tuning.uses(name) and 4 <= len(part := rows[hill(fit.scores)]) < len(rows):
+                rows, fit = part, fit_of(part)
         return fit
 
     def _track(self, visits: list[Visit], trusted: bool, whole: bool) -> Track:

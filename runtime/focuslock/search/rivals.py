@@ -33,41 +33,44 @@ def place_of_a_rival(claim: Claim) -> float | None:
     evidence, fit, travel = claim.evidence, claim.fit, claim.evidence.travel
     if evidence.swept or evidence.visits[0].sample.learned:
         return None
-    falls, noise = _falls(claim)
-    distances = np.abs(evidence.positions - claim.target)
-    radii = np.array([fit.distance_at(fall) for fall in falls])
-    too_sharp = (radii < TOO_SHARP * distances) & (noise < NO_DETAIL)
-    too_sharp[list(fit.track.visits)] |= _beats_the_best(fit)
-    too_sharp &= fit.track.whole & (distances > fit.half_width)
-    # A frame far blurrier than this peak alone would leave it was odd, and rules nothing out.
-    is_odd = radii > 2 * distances + fit.half_width
-    # The fitted curve may have widened to take in a rival, so a steep lens's curve bounds it.
-    radii = np.minimum(radii, fit.half_width * np.expm1(falls) ** STEEP)
-    radii = np.where(np.isnan(falls), distances, radii)
     low, high = map(evidence.reachable, travel.ends)
     places = np.array(travel.stops or np.linspace(low, high, 257))
-    is_odd &= (is_odd.sum() == 1) & (not travel.stops)
-    radii = np.minimum(radii * np.where(too_sharp, 0.8, 1), distances)
-    radii = np.maximum(radii * ~is_odd, max(0.4 * fit.half_width, travel.step / 2))
-    clearances = np.abs(places[:, None] - evidence.positions) / radii
-    # Beside a hint, a frame with no detail is not believed: it too may have been odd.
-    hinted = (clearances[:, too_sharp] <= 3).any(1)
-    doubted = hinted[:, None] & (noise > NO_DETAIL) & (np.abs(clearances * radii) > fit.half_width)
-    clearance = np.where(doubted, np.inf, clearances).min(1) / RULED_OUT
-    is_open = (clearance > 1) & (np.abs(places - claim.target) > 1.5 * fit.half_width)
+    clearance, hinted = _clearance(claim, places)
     # A live rig that is not plainly one surface pays for a whole survey with a few frames.
-    doubtful = not (travel.stops or evidence.surveyed) and (
+    doubtful = not travel.stops and (
         evidence.is_rough or _has_blank_part(claim) or _low_bands_rise(claim)
     )
-    if not (doubtful or _is_periodic(fit) or _shows_other_things(claim)):
-        is_open &= hinted
+    is_open = (clearance > 1) & (hinted | doubtful | _is_periodic(fit) | _shows_other_things(claim))
     if not is_open.any():
-        evidence.surveyed = evidence.surveyed or doubtful
-        return None if evidence.surveyed else _unseen_side(claim)
+        return None if doubtful else _unseen_side(claim)
     # Stay inside the open stretch, as a frame at an end of travel rules out only one side.
     stretch = np.cumsum(~is_open)
     chosen = places[is_open & (stretch == stretch[np.argmax(clearance * is_open)])]
     return float(chosen[len(chosen) // 2])
+
+
+def _clearance(claim: Claim, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each place, return its distance from the frames in units of how far they rule out a
+    rival, and whether it lies beside a frame that is too sharp to belong to this peak."""
+    evidence, fit, travel = claim.evidence, claim.fit, claim.evidence.travel
+    (falls, noise), distances = _falls(claim), np.abs(evidence.positions - claim.target)
+    # Two peaks that overlap pass for one that is wider and rougher than either.
+    width = fit.half_width / (1 + (not travel.stops) * fit.scores.roughness)
+    own = np.array([fit.distance_at(fall) for fall in falls])
+    too_sharp = (own < TOO_SHARP * distances) & (noise < NO_DETAIL)
+    too_sharp[list(fit.track.visits)] |= _beats_the_best(fit)
+    too_sharp &= fit.track.whole & (distances > width)
+    radii = np.fmin(np.minimum(own, width * np.expm1(falls) ** STEEP), distances)
+    # One frame far blurrier than this peak alone would leave it was odd, and rules nothing out.
+    is_odd = own > 2 * distances + fit.half_width
+    radii *= np.where(is_odd & (is_odd.sum() == 1) & (not travel.stops), 0, 1 - 0.2 * too_sharp)
+    radii = np.maximum(radii, max(0.4 * width, travel.step / 2))
+    apart = np.abs(places[:, None] - evidence.positions)
+    hinted = (apart <= 3 * radii)[:, too_sharp].any(1)
+    # Beside a hint, a frame with no detail is not believed either.
+    doubted = hinted[:, None] & (noise > NO_DETAIL) & (apart > fit.half_width)
+    clearance = np.where(doubted, np.inf, apart / (RULED_OUT * radii)).min(1)
+    return np.where(np.abs(places - claim.target) > 1.5 * width, clearance, 0), hinted
 
 
 def _unseen_side(claim: Claim) -> float | None:

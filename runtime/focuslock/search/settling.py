@@ -38,7 +38,6 @@ def watch(evidence: Evidence) -> Looking[bool]:
         late_frames=visit.late * tuning.uses("waiting"),
         scatter=max(scatter, traits.scatter) if tuning.uses("averaging") else 0.0,
     )
-    evidence.surveyed &= visit.late <= traits.late_frames
     evidence.changed()
     return evidence.traits.late_frames > traits.late_frames
 

@@ -39,7 +39,7 @@ class Tuning:
 
     # Budgets. Each is about twice what a rig needs if that stage can focus it.
     plain_places: int = 8  # the most that a rig without faults needs
-    closing_places: int = 9
+    closing_places: int = 9  # near focus
     blind_places: int = 12  # to look for any change of sharpness
     sweep_places: int = 32  # across the travel, with nothing to go by
     most_frames: int = 150  # not counting those passed over, of which there may be twice as many
