@@ -141,7 +141,9 @@ def test_frames_are_scored_while_the_motor_moves():
 
     rig = Background()
     assert autofocus(rig, rig, on_step=lambda step: events.append("scored")).locked
-    assert events[:6] == ["start", "scored", "wait"] * 2
+    # A repeated frame has no move, so the frame before it is scored at rest.
+    moves = [events[index : index + 3] for index, event in enumerate(events) if event == "start"]
+    assert len(moves) >= 3 and moves == [["start", "scored", "wait"]] * len(moves)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from focuslock import Traits
+from focuslock import Search, Traits
 from focuslock.errors import InputError
 from focuslock.rig import open_rig, switch_chart_out
 from focuslock_bridge import CONTROLLERS, PositionUnknown
@@ -211,13 +211,19 @@ def test_the_result_counts_every_move_of_the_motor(tmp_path, measured, chart, li
             assert (result.locked, result.moves) == (bool(light), len(targets))
 
 
-def test_a_calibrated_search_makes_no_run_up(tmp_path):
+def test_the_drive_adds_no_run_up_to_those_that_a_search_asks_for(tmp_path, monkeypatch):
+    asked, tell = [], Search.tell
+
+    def noting(search, frame, position):
+        asked.append(search.ask())
+        return tell(search, frame, position)
+
+    monkeypatch.setattr(Search, "tell", noting)
     with open_rig(calibrated(config_of(tmp_path, SIM + "[sim]\nfocus = 300"), backlash=8)) as rig:
         lens = rig.simulation[0]
         lens.axis.motor = replace(lens.axis.motor, backlash=8)
         result = rig.focus()
-    places = [result.start, *(step.position for step in result.trace)]
-    assert result.locked and result.moves == np.count_nonzero(np.diff(places))
+    assert result.locked and result.moves == np.count_nonzero(np.diff([result.start, *asked]))
     assert result.lens_position == pytest.approx(lens.axis.lens_position(), abs=0.2)
 
 

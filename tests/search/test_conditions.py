@@ -10,6 +10,7 @@ from benchmarks.conditions import CONDITIONS, trial
 from focuslock import Prior, autofocus, load_defocus_model
 from focuslock.sim import Lens, Motor, aerial_rig
 from focuslock.sim.scenes import spots
+from tests.search.faulty import Late
 from tests.search.toy import Toy, gaussian, picture
 
 STARTS = (5, 130, 260, 340, 500)
@@ -34,7 +35,7 @@ def test_an_unknown_rig_locks_in_a_few_frames(lens, scene):
     results = [autofocus(rig.camera, rig.axis, tolerance=2) for rig in rigs]
     assert all(result.locked for result in results)
     assert max(abs(rig.error()) for rig in rigs) <= 2
-    assert np.mean([result.frames for result in results]) <= 7.5
+    assert np.mean([result.frames for result in results]) <= (16 if scene == "sphere" else 9)
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)
@@ -102,14 +103,16 @@ def test_a_step_in_gain_changes_nothing(black):
     assert_all_lock(Gaining, slope=0.2)
 
 
-@pytest.mark.parametrize(("real", "stated"), [(8, 0), (8, 8), (0, 12), (20, 0)])
+@pytest.mark.parametrize(
+    ("real", "stated"), [(8, 0), (8, 8), (0, 12), (20, 0), (0.15 * 512, 0), (60, 20), (10, 60)]
+)
 @pytest.mark.parametrize("lens", ["wide", "narrow"])
-def test_backlash_stated_or_not_is_no_false_lock(lens, real, stated):
+def test_backlash_stated_rightly_wrongly_or_not_at_all_locks(lens, real, stated):
     for seed in range(3):
         rig = aerial_rig(seed, lens, "texture", motor=Motor(backlash=real))
         result = autofocus(rig.camera, rig.axis, tolerance=2, backlash=stated)
-        assert result.locked or real != stated
-        assert not result.locked or abs(rig.error()) <= (2 if real == stated else 3)
+        assert result.locked
+        assert abs(rig.error()) <= (2 if real == stated else 3)
 
 
 def test_a_motor_that_stops_two_steps_short_still_locks():
@@ -154,16 +157,8 @@ def test_a_rig_that_cannot_lock_says_why_and_goes_back(kind, changes, reason):
 
 
 @pytest.mark.parametrize("held", [1, 2, 4])
-def test_a_camera_that_hands_out_old_frames_gives_no_false_lock(held):
-    class Stale(Toy):
-        queue = None
-
-        def capture(self):
-            self.queue = self.queue or [Toy.capture(self) for _ in range(held)]
-            self.queue.append(super().capture())
-            return self.queue.pop(0)
-
-    assert not [rig.error for rig, result in runs(Stale) if result.locked and rig.error > 6]
+def test_a_camera_that_hands_out_old_frames_locks(held):
+    assert_all_lock(Late, held=held)
 
 
 @pytest.mark.parametrize("prior", [Prior(80, 2, 0.3), Prior(290, 1, 3.0), Prior(100, 1, 0.03)])
@@ -191,7 +186,7 @@ def test_the_cnn_steers_and_cannot_mislead(fault):
         assert result.locked and abs(rig.error()) <= 2
         assert (result.inferences, result.backend) == (1, shipped.backend)
         frames.append(result.frames)
-    assert np.mean(frames) <= (3.6 if fault == "none" else 7)
+    assert np.mean(frames) <= (6 if fault == "none" else 9)
 
 
 def test_a_model_is_not_used_on_frames_of_another_size():

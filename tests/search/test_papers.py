@@ -4,21 +4,19 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from focuslock.search.settings import Travel
 
 from focuslock import Prior, autofocus, load_defocus_model
+from focuslock.motion.travel import Travel
 from focuslock.search import STRATEGIES
 from focuslock.search.evidence import Evidence
-from focuslock.search.strategy import Brief
+from focuslock.search.strategy import Context
 from focuslock.sim import aerial_rig
 
 
 def follow(strategy, score, start=0.0, jump=0.0, prior=None, high=512.0):
-    evidence = Evidence(Travel(0.0, high, 0.1), start)
-    brief = Brief(
-        evidence, None, prior, lambda sample: (start - jump, 1), lambda s: score(s.position)
-    )
-    search, looks = STRATEGIES[strategy](brief), []
+    evidence = Evidence(Travel.within((0.0, high), None, 0.1, ()), start)
+    context = Context(evidence, prior, lambda _: (start - jump, 1), lambda s: score(s.position))
+    search, looks = STRATEGIES[strategy](context), []
     try:
         looks.append(next(search).position)
         while len(looks) < 200:
