@@ -18,7 +18,7 @@ from focuslock.focusing.loop import FocusRun
 from focuslock.motion.drive import Drive
 from focuslock.search.tuning import Tuning
 
-SHARE = 0.3  # of `Options.runs`, for each row
+SHARE = 0.2  # of `Options.runs`, for each row
 UNFOCUSABLE, GLINTS = "rigs that may be refused", "glints"
 # Kinds of hostile rig, each of which comes with a second fault in every other run.
 MECHANISMS: dict[str, str] = {
@@ -40,8 +40,6 @@ MECHANISMS: dict[str, str] = {
     "main hill": "two surfaces",
     "upper hill": "two surfaces",
     "unseen side": "two surfaces",
-    "low bands": "two surfaces",
-    "blank part": "two surfaces",
     "glare": GLINTS,
 }
 COLUMNS = ("right %", "false locks", "frames")

@@ -62,4 +62,6 @@ def _is_dark(sample: Sample) -> bool:
 def _correlation(first: Sample, second: Sample) -> float:
     images = (sample.clean.astype(np.float32) for sample in (first, second))
     details = [cv2.GaussianBlur(i, (0, 0), 3) - cv2.GaussianBlur(i, (0, 0), 16) for i in images]
+    if min(np.ptp(first.grey), np.ptp(second.grey)) == 0:
+        return 0.0
     return float(cv2.matchTemplate(details[0], details[1], cv2.TM_CCOEFF_NORMED)[0, 0])

@@ -47,6 +47,7 @@ class LensGuesses:
         slack, drift = np.array(rows).T
         prior = np.full(len(rows), (1 - tuning.true_mechanism) / len(rows))
         prior[0] = tuning.true_mechanism
+        prior[slack < 0] *= 5  # A stated width is a rough measurement, or out of date.
         doubt = (0.35 if heading else 0.7) * (slack + stated / 2)
         return cls(
             slack, drift, prior, 0 * slack, position - heading * slack, doubt, position, heading

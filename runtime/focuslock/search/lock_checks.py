@@ -7,7 +7,7 @@ import numpy as np
 
 from focuslock.search.claim import Claim
 from focuslock.search.result import Check
-from focuslock.search.rivals import contrast_reverses, place_of_a_rival
+from focuslock.search.rivals import contrast_reverses, mask_picks_the_peak, place_of_a_rival
 from focuslock.search.settling import is_at_rest
 from focuslock.search.strategy import REPEAT, Look
 
@@ -86,7 +86,11 @@ def the_main_peak(claim: Claim) -> Outcome:
     if claim.fit.track.whole and contrast_reverses([visit.sample for visit in evidence.history]):
         return False
     place = place_of_a_rival(claim)
-    return True if place is None else Look(evidence.reachable(place), "survey")
+    return (
+        not mask_picks_the_peak(claim)
+        if place is None
+        else Look(evidence.reachable(place), "survey")
+    )
 
 
 def at_the_answer(claim: Claim) -> Outcome:

@@ -9,8 +9,8 @@ from itertools import compress
 
 import numpy as np
 
+from focuslock.measures.masking import Cover
 from focuslock.search.claim import Claim
-from focuslock.search.fit.otf import attenuation, blur_row
 from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.scatter import NO_DETAIL, log_scores
 from focuslock.search.sample import Sample
@@ -18,10 +18,7 @@ from focuslock.search.sample import Sample
 STEEP = 0.28  # far from focus, distance grows as this power of the loss of sharpness, or faster
 RULED_OUT = 0.8  # of the distance at which a frame's fall would be the peak's own
 TOO_SHARP = 0.55  # that distance as a share of the real one, below which the frame is a hint
-BLANK_SHARE = 0.2  # of the view: room enough for another surface, too blurred to show
 PERIODIC = 0.75  # the share of the power that two neighbouring bands hold in a regular pattern
-OTHER_FOCUS = 0.7  # half-widths: a band that peaks further away than this shows another layer
-LEAST_RISE = 0.004  # the error of a low band's log power
 CLEAR = 3.5  # standard deviations
 UNLIKE = 0.25  # the correlation of two frames, below which they show different things
 NEGATIVE = -0.35  # the correlation of two frames, below which one is a negative of the other
@@ -37,9 +34,7 @@ def place_of_a_rival(claim: Claim) -> float | None:
     places = np.array(travel.stops or np.linspace(low, high, 257))
     clearance, hinted = _clearance(claim, places)
     # A live rig that is not plainly one surface pays for a whole survey with a few frames.
-    doubtful = not travel.stops and (
-        evidence.is_rough or _has_blank_part(claim) or _low_bands_rise(claim)
-    )
+    doubtful = evidence.is_rough and not travel.stops
     is_open = (clearance > 1) & (hinted | doubtful | _is_periodic(fit) | _shows_other_things(claim))
     if not is_open.any():
         return None if doubtful else _unseen_side(claim)
@@ -85,11 +80,9 @@ def _unseen_side(claim: Claim) -> float | None:
     for side in (-1, 1) if evidence.tuning.uses("unseen side") else ():
         room = abs(travel.ends[side > 0] - claim.target)
         away = min(max(0.2 * travel.span, 3 * width), 0.8 * room)
-        seen = ((evidence.positions - claim.target) * side).max()
-        if (
-            away > max(1.5 * width, 1.5 * travel.resolution, 0.05 * travel.span)
-            and seen < 0.4 * away
-        ):
+        seen = (evidence.positions - claim.target) * side
+        is_seen = ((seen > 0.4 * away) & (seen < away + 5 * width)).any()
+        if away > max(1.5 * width, 1.5 * travel.resolution, 0.05 * travel.span) and not is_seen:
             return claim.target + side * away
     return None
 
@@ -103,6 +96,22 @@ def _falls(claim: Claim) -> tuple[np.ndarray, np.ndarray]:
         falls[:] = np.nan
     falls[list(fit.track.visits)] = fit.scores.falls
     return falls, noise
+
+
+def mask_picks_the_peak(claim: Claim) -> bool:
+    """Whether a second peak is the weaker only because marks, now covered, lie over its surface.
+
+    Marks add the same to every frame, so the uncovered frames still rank the two.
+    """
+    evidence = claim.evidence
+    if type(evidence.cover) is not Cover or evidence.visits[0].sample.learned:
+        return False
+    falls = _falls(claim)[0]
+    is_rival = (falls < 1) & (
+        np.abs(evidence.positions - claim.target) > 2.5 * claim.fit.half_width
+    )
+    plain = np.array([visit.kept[-1].smsg for visit in evidence.visits])
+    return bool((plain[is_rival] > plain[np.nanargmin(falls)]).any())
 
 
 def contrast_reverses(samples: Sequence[Sample]) -> bool:
@@ -126,29 +135,12 @@ def _with_strong_detail(samples: Sequence[Sample]) -> list[Sample]:
 
 def _beats_the_best(fit: PeakFit) -> np.ndarray:
     """At true focus every band is at its strongest. Return the frames that beat it in one."""
-    ratio, variance = _against_the_best(fit)
-    lead = ratio - fit.blur.gain[:, None]
-    return np.asarray((lead > 0.1 + CLEAR * np.sqrt(variance + 2 * fit.powers.drift**2)).any(1))
-
-
-def _against_the_best(fit: PeakFit) -> tuple[np.ndarray, np.ndarray]:
-    """Return each band's log power over the best frame's, and the variance of that."""
     powers, best = fit.powers, fit.scores.best
     signal = np.maximum(powers.signal, powers.scatter)
     noise = ((powers.scatter + powers.floor) / signal) ** 2
-    return np.log(signal / signal[best]), noise + noise[best] + powers.drift**2
-
-
-def _has_blank_part(claim: Claim) -> bool:
-    """Whether a strip along some edge of the sharpest frame shows next to nothing, while the
-    opposite edge has detail."""
-    best = claim.evidence.visits[claim.fit.track.visits[claim.fit.scores.best]]
-    energy = np.square(best.sample.coarse_detail)
-    lines = energy.mean(0), energy.mean(1)
-    strips = [line[::side][: int(BLANK_SHARE * len(line))] for line in lines for side in (-1, 1)]
-    shares = np.reshape([strip.mean() for strip in strips], (2, 2)) / (energy.mean() + 1e-30)
-    is_blank = (shares.min(1) < 0.08) & (shares.max(1) > 0.4)
-    return claim.evidence.tuning.uses("blank part") and bool(is_blank.any())
+    lead = np.log(signal / signal[best]) - fit.blur.gain[:, None]
+    scatter = np.sqrt(noise + noise[best] + 3 * powers.drift**2)
+    return np.asarray((lead > 0.1 + CLEAR * scatter).any(1))
 
 
 def _is_periodic(fit: PeakFit) -> bool:
@@ -159,24 +151,3 @@ def _is_periodic(fit: PeakFit) -> bool:
     return bool(
         fit.track.whole and alone and (power[1:] + power[:-1]).max() > PERIODIC * power.sum()
     )
-
-
-def _low_bands_rise(claim: Claim) -> bool:
-    """A layer far out of focus shows only in the low bands, which go on rising toward it."""
-    fit = claim.fit
-    powers, scores, slope = fit.powers, fit.scores, fit.blur.blur_per_unit
-    model = attenuation(powers.bands)[blur_row(np.log(slope * np.abs(claim.places) + 1e-9))]
-    expected = model - model[scores.best]
-    ratio, variance = _against_the_best(fit)
-    excess = ratio - expected
-    trust = 1 / (variance + LEAST_RISE**2 + (0.25 * expected) ** 2)
-    # Each band against the mean of those below it, which takes out the gain.
-    gain_trust = 1 / (0.02**2 + powers.gain_doubt(scores.best)[:, None] ** 2)
-    below = np.cumsum(trust, axis=1) - trust + gain_trust
-    rise = excess - (np.cumsum(excess * trust, axis=1) - excess * trust) / below
-    apart = (scores.positions - scores.best_position)[:, None]
-    # How far from the peak a band's own focus would have to be, to rise like that.
-    offset = 2 * rise * apart / ((np.pi * slope * powers.frequency * apart) ** 2 + 1e-300)
-    clear = np.abs(rise) / np.sqrt(1 / trust + 1 / below)
-    clear *= (np.abs(offset) > OTHER_FOCUS * fit.half_width) & (model > -1.5)
-    return claim.evidence.tuning.uses("low bands") and bool(clear.max() >= CLEAR)
