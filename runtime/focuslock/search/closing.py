@@ -118,7 +118,6 @@ def prove(claim: Claim) -> Looking[tuple[Verdict, Look | None]]:
             return Verdict(Reason.UNCONFIRMED, Check.MEASURED_SCATTER), None
         claim = Claim(evidence, fit, claim.answer)
     if objection is not None:
-        evidence.last_objection = objection.check
         hopeless = objection == (Check.THE_MAIN_PEAK, None) and (
             evidence.swept or bool(evidence.travel.stops)
         )

@@ -15,7 +15,7 @@ from focuslock.search.fit.scores import main_hill, upper_hill
 from focuslock.search.glare import Glare
 from focuslock.search.lens_guesses import LensGuesses
 from focuslock.search.prior import Prior
-from focuslock.search.result import Check, Traits
+from focuslock.search.result import Traits
 from focuslock.search.sample import Sample
 from focuslock.search.tuning import Tuning
 
@@ -36,6 +36,7 @@ class Visit:
     lens: np.ndarray
     doubt: np.ndarray
     late: int
+    purpose: str = ""
     frames: list[Sample] = field(default_factory=list)
     watched: bool = False  # whether frames were taken until the picture was steady
     _merged: Sample | None = None
@@ -73,7 +74,6 @@ class Evidence:
         self.blur_per_unit = blur_per_unit
         self.traits, self.tuning = traits or Traits(), tuning or Tuning()
         self.guesses = LensGuesses.at_start(travel, position, backlash, self.tuning)
-        self.last_objection = Check.FALLS_ON_BOTH_SIDES  # what stands against a lock so far
         self.stalled = False  # whether the last move to the answer ended far from it
         self.graininess = 0.0  # the sensor's scatter at the top, where that hides a false lock
         self.is_rough = False  # whether one flat scene explains the frames poorly
@@ -105,9 +105,9 @@ class Evidence:
     def moved(self, position: float) -> None:
         self.guesses = self.guesses.after(position)
 
-    def arrive(self, late: int = 0) -> Visit:
+    def arrive(self, late: int = 0, purpose: str = "") -> Visit:
         """Begin a visit where the axis now stands."""
-        visit = Visit(self.position, self.guesses.lens, self.guesses.doubt, late)
+        visit = Visit(self.position, self.guesses.lens, self.guesses.doubt, late, purpose)
         if self.travel.stops:  # A recording shows the same frame again, which is no new evidence.
             self.visits = [old for old in self.visits if old.position != visit.position]
         self.visits.append(visit)

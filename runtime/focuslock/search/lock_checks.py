@@ -34,12 +34,17 @@ def first_objection(claim: Claim, *only: Check) -> Objection | None:
 
 
 def it_is_blur(claim: Claim) -> Outcome:
-    """In some frame, fine detail has fallen further than coarse detail or brightness has."""
-    powers, best = claim.fit.powers, claim.fit.scores.best
+    """In some frame, fine detail has fallen further than coarse detail has."""
+    powers, scores = claim.fit.powers, claim.fit.scores
     low, high = powers.log_bounds(claim.evidence.tuning.clear)
-    least, most = low[best] - high - 2 * powers.drift, high[best] - low + 2 * powers.drift
-    coarser = np.minimum.accumulate(np.column_stack([powers.gain_doubt(best), most]), axis=1)
-    return bool((least - np.maximum(coarser[:, :-1], 0) > 0.05).any())
+    least = low[scores.best] - high - 2 * powers.drift
+    most = high[scores.best] - low + 2 * powers.drift
+    if (least[:, 1:] - np.maximum(np.minimum.accumulate(most, 1)[:, :-1], 0) > 0.05).any():
+        return True
+    # Stars or a grating have no coarse detail to compare with, so brightness stands in for it.
+    frame = scores.falls.argmax()
+    fall, coarse_fall = least[frame].max(), least[frame, :3].max()
+    return bool(fall > max(powers.gain_doubt(scores.best)[frame] + 0.05, 2 * coarse_fall))
 
 
 def falls_on_both_sides(claim: Claim) -> Outcome:
@@ -85,12 +90,9 @@ def the_main_peak(claim: Claim) -> Outcome:
     # Glare spills into bright rings, which look like negatives of the points that they came from.
     if claim.fit.track.whole and contrast_reverses([visit.sample for visit in evidence.history]):
         return False
-    place = place_of_a_rival(claim)
-    return (
-        not mask_picks_the_peak(claim)
-        if place is None
-        else Look(evidence.reachable(place), "survey")
-    )
+    if (place := place_of_a_rival(claim)) is not None:
+        return Look(evidence.reachable(place), "survey")
+    return not mask_picks_the_peak(claim)
 
 
 def at_the_answer(claim: Claim) -> Outcome:

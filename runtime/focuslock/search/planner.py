@@ -21,8 +21,9 @@ FLANK_SCALES = (1, 0.5, 2, 4)  # in the order that they are tried, unless a fall
 def next_look(claim: Claim, refused_here: bool = False) -> Look | None:
     """Return None if there is nothing new to try. `refused_here` rules out staying put."""
     evidence, target = claim.evidence, claim.target
-    tried = sum(abs(visit.position - target) < claim.reach / 4 for visit in evidence.history[-12:])
-    can_answer = tried < (5 if claim.top_is_seen else 3) and not (
+    answers = [visit.position for visit in evidence.history[-12:] if visit.purpose == "answer"]
+    tried = sum(abs(position - target) < claim.reach / 4 for position in answers)
+    can_answer = tried < (4 if claim.top_is_seen else 2) and not (
         refused_here and abs(target - evidence.position) < claim.reach / 4
     )
     is_ready = can_answer and _answer_would_lock(claim)

@@ -99,19 +99,17 @@ def _falls(claim: Claim) -> tuple[np.ndarray, np.ndarray]:
 
 
 def mask_picks_the_peak(claim: Claim) -> bool:
-    """Whether a second peak is the weaker only because marks, now covered, lie over its surface.
-
-    Marks add the same to every frame, so the uncovered frames still rank the two.
-    """
+    """Whether a second peak may be the weaker only because covered marks lie over its surface."""
     evidence = claim.evidence
     if type(evidence.cover) is not Cover or evidence.visits[0].sample.learned:
         return False
-    falls = _falls(claim)[0]
-    is_rival = (falls < 1) & (
-        np.abs(evidence.positions - claim.target) > 2.5 * claim.fit.half_width
-    )
-    plain = np.array([visit.kept[-1].smsg for visit in evidence.visits])
-    return bool((plain[is_rival] > plain[np.nanargmin(falls)]).any())
+    visits = [visit for visit in evidence.history if visit.purpose == "sweep"] or evidence.visits
+    scores = log_scores([visit.sample.spectrum for visit in visits])[0]
+    offsets = np.array([visit.position - visits[scores.argmax()].position for visit in visits])
+    # At worst, all that is hidden belongs to a surface that fills half of the view.
+    least_fall = -np.log1p(-min(2 * evidence.cover.hidden.mean(), 0.6))
+    is_apart = np.abs(offsets) > 3 * claim.fit.half_width
+    return bool((scores[is_apart] > scores.max() - least_fall).any())
 
 
 def contrast_reverses(samples: Sequence[Sample]) -> bool:

@@ -11,16 +11,18 @@ from focuslock.frames import as_roi, check_layout
 from focuslock.frames import full_scale as usual_full_scale
 from focuslock.inference import DefocusModel, ScoreModel
 from focuslock.motion.travel import Travel
+from focuslock.search.claim import Claim
 from focuslock.search.closing import close_in
 from focuslock.search.diagnosis import diagnose
 from focuslock.search.evidence import Evidence
 from focuslock.search.fit.peak import PeakFit
+from focuslock.search.lock_checks import first_objection
 from focuslock.search.papers.cma_es import cma_es
 from focuslock.search.papers.hill_climb import cnn, hill_climb, hybrid
 from focuslock.search.papers.scan import scan
 from focuslock.search.predictive import predictive
 from focuslock.search.prior import Prior
-from focuslock.search.result import Reason, SearchResult, Traits
+from focuslock.search.result import Check, Reason, SearchResult, Traits
 from focuslock.search.sample import Sample
 from focuslock.search.settling import has_settled_early, late_frames
 from focuslock.search.strategy import Context, Look, Looking, Strategy, Verdict
@@ -129,7 +131,7 @@ class Search:
             if self._route and self._look.purpose == "answer":
                 evidence.stalled = abs(position - self._route[0]) > slight
             evidence.moved(position)
-            evidence.arrive(evidence.traits.late_frames)
+            evidence.arrive(evidence.traits.late_frames, self._look.purpose)
             self._route = []
         evidence.add(sample)
         self._frames += 1
@@ -142,7 +144,7 @@ class Search:
         if len(visit.kept) >= self._frames_per_visit():
             self._advance()
         if self.result is None and self._is_spent():
-            self._end(Verdict(Reason.UNCONFIRMED, evidence.last_objection))
+            self._end(Verdict(Reason.UNCONFIRMED))
         return sample
 
     def give_up(self, reason: Reason) -> SearchResult:
@@ -217,6 +219,9 @@ class Search:
         evidence = self._evidence
         if evidence.visits and not evidence.visits[-1].kept:
             del evidence.visits[-1], evidence.history[-1]
+            evidence.changed()
+        if verdict == Verdict(Reason.UNCONFIRMED):  # The frames ran out.
+            verdict = replace(verdict, failed_check=_check_unmet(evidence))
         result = SearchResult(
             locked=False,
             reason=diagnose(evidence, verdict.reason),
@@ -245,6 +250,13 @@ class Search:
             )
         self.result = result
         return result
+
+
+def _check_unmet(evidence: Evidence) -> Check:
+    if (fit := evidence.fit()) is None:
+        return Check.IT_IS_BLUR
+    objection = first_objection(Claim(evidence, fit))
+    return objection.check if objection else Check.MEASURED_SCATTER
 
 
 def _run_up_shown(evidence: Evidence, fit: PeakFit, tolerance: float) -> float:
