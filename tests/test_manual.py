@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from focuslock import Reason
+from focuslock import Check, Reason
 from focuslock.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -31,6 +31,7 @@ def test_the_simulators_commands_lock():
 def test_every_reason_is_explained():
     page = (ROOT / "docs/failures.md").read_text()
     assert [reason for reason in Reason if f"`{reason}`" not in page] == [Reason.LOCKED]
+    assert all(f"`{check}`" in page for check in Check)
 
 
 def test_every_link_leads_somewhere_and_every_page_is_listed():

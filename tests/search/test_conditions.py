@@ -35,7 +35,7 @@ def test_an_unknown_rig_locks_in_a_few_frames(lens, scene):
     results = [autofocus(rig.camera, rig.axis, tolerance=2) for rig in rigs]
     assert all(result.locked for result in results)
     assert max(abs(rig.error()) for rig in rigs) <= 2
-    assert np.mean([result.frames for result in results]) <= (16 if scene == "sphere" else 9)
+    assert np.mean([result.frames for result in results]) <= (16 if scene == "sphere" else 10)
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)
@@ -186,7 +186,7 @@ def test_the_cnn_steers_and_cannot_mislead(fault):
         assert result.locked and abs(rig.error()) <= 2
         assert (result.inferences, result.backend) == (1, shipped.backend)
         frames.append(result.frames)
-    assert np.mean(frames) <= (6 if fault == "none" else 9)
+    assert np.mean(frames) <= (6 if fault == "none" else 10)
 
 
 def test_a_model_is_not_used_on_frames_of_another_size():

@@ -2,9 +2,9 @@
 
 import pytest
 
-from focuslock.search.evidence import Visit
 from focuslock.search.sample import Sample
 from focuslock.search.settling import late_frames
+from focuslock.search.visit import Visit
 from tests.search.toy import Toy
 
 

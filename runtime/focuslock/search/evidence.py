@@ -1,7 +1,7 @@
 """All that a run has seen, and the fit that follows from it."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,42 +18,11 @@ from focuslock.search.prior import Prior
 from focuslock.search.result import Traits
 from focuslock.search.sample import Sample
 from focuslock.search.tuning import Tuning
+from focuslock.search.visit import Visit
 
 # With the learned score, spectra count only from frames this near the sharpest, in pixels of
 # blur: the further figure until three frames are within the nearer.
 LEARNED_RANGE_PX = (5, 12)
-
-
-@dataclass(eq=False)
-class Visit:
-    """The frames from one stop of the axis. The first `late` of them are passed over.
-
-    `lens[guess]`, give or take `doubt[guess]`, is where the lens was under each guess at the
-    errors of the mechanism.
-    """
-
-    position: float
-    lens: np.ndarray
-    doubt: np.ndarray
-    late: int
-    purpose: str = ""
-    frames: list[Sample] = field(default_factory=list)
-    watched: bool = False  # whether frames were taken until the picture was steady
-    _merged: Sample | None = None
-
-    @property
-    def kept(self) -> list[Sample]:
-        return self.frames[self.late :]
-
-    @property
-    def sample(self) -> Sample:
-        """One sample that stands for all the frames kept."""
-        kept = tuple(self.kept)
-        if len(kept) == 1:
-            return kept[0]
-        if self._merged is None or self._merged.companions != kept:
-            self._merged = replace(kept[-1], companions=kept)
-        return self._merged
 
 
 class Evidence:
@@ -107,6 +76,8 @@ class Evidence:
 
     def arrive(self, late: int = 0, purpose: str = "") -> Visit:
         """Begin a visit where the axis now stands."""
+        for last in self.history[-1:]:
+            last.close()
         visit = Visit(self.position, self.guesses.lens, self.guesses.doubt, late, purpose)
         if self.travel.stops:  # A recording shows the same frame again, which is no new evidence.
             self.visits = [old for old in self.visits if old.position != visit.position]
@@ -138,7 +109,7 @@ class Evidence:
         if cover is not self.cover:
             self.cover = cover
             for visit in self.history:
-                visit.frames = [sample.under(cover) for sample in visit.frames]
+                visit.hide(cover)
             self.changed()
 
     def guess_shifts(self, visits: list[Visit], shifts: np.ndarray) -> None:

@@ -57,7 +57,7 @@ def light_sparse_detail(evidence: Evidence) -> None:
         return
     if lit is None and fit and fit.powers.energy.max() > FAINT * fit.powers.noise_energy:
         return
-    frames = [visit.kept[0] for visit in evidence.history]
+    frames = [visit.frames[-1] for visit in evidence.history]
     found = np.any([frame.spots for frame in frames], axis=0)
     if not evidence.tuning.uses("spotlight") or (lit and not (found & lit.hidden).any()):
         return

@@ -83,6 +83,14 @@ class Sample:
             vars(hidden)[name] = getattr(self, name)
         return hidden
 
+    def measured(self, stand_in: np.ndarray) -> Self:
+        """Return the frame's measures with other pixels in place of its own, to free those."""
+        light = replace(self, grey=stand_in)
+        vars(light).update(spectrum=self.spectrum, smsg=self.smsg)
+        if "learned_blur_px" in vars(self):
+            vars(light)["learned_blur_px"] = self.learned_blur_px
+        return light
+
     def same_picture(self, other: "Sample") -> bool:
         row = len(self.grey) // 2  # one row settles it for nearly every pair
         alike = np.array_equal(self.grey[row], other.grey[row])

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,20 +10,17 @@ from focuslock.frames import as_roi, check_layout
 from focuslock.frames import full_scale as usual_full_scale
 from focuslock.inference import DefocusModel, ScoreModel
 from focuslock.motion.travel import Travel
-from focuslock.search.claim import Claim
 from focuslock.search.closing import close_in
-from focuslock.search.diagnosis import diagnose
 from focuslock.search.evidence import Evidence
-from focuslock.search.fit.peak import PeakFit
-from focuslock.search.lock_checks import first_objection
+from focuslock.search.outcome import result_of
 from focuslock.search.papers.cma_es import cma_es
 from focuslock.search.papers.hill_climb import cnn, hill_climb, hybrid
 from focuslock.search.papers.scan import scan
 from focuslock.search.predictive import predictive
 from focuslock.search.prior import Prior
-from focuslock.search.result import Check, Reason, SearchResult, Traits
+from focuslock.search.result import Reason, SearchResult, Traits
 from focuslock.search.sample import Sample
-from focuslock.search.settling import has_settled_early, late_frames
+from focuslock.search.settling import has_settled_early
 from focuslock.search.strategy import Context, Look, Looking, Strategy, Verdict
 from focuslock.search.subject import Ball, Region
 from focuslock.search.tuning import Tuning
@@ -166,10 +162,8 @@ class Search:
             self._route = [place] if via is None else [via, place]
 
     def _frames_per_visit(self) -> int:
-        tuning, scatter = (
-            self._evidence.tuning,
-            max(self._evidence.traits.scatter, self._evidence.graininess),
-        )
+        evidence, tuning = self._evidence, self._evidence.tuning
+        scatter = max(evidence.traits.scatter, evidence.graininess)
         if not self._adapts or self._look.purpose in ("probe", "start", "survey", "watch"):
             return 1
         most = tuning.most_repeats * tuning.uses("averaging")
@@ -178,11 +172,10 @@ class Search:
     def _is_spent(self) -> bool:
         if self._max_frames is not None:
             return self._frames >= self._max_frames
-        kept = sum(len(visit.kept) for visit in self._evidence.history)
-        return (
-            max(kept, self._frames / (3 if self._evidence.traits.late_frames else 1))
-            >= self._evidence.tuning.most_frames
-        )
+        evidence = self._evidence
+        kept = sum(len(visit.kept) for visit in evidence.history)
+        most = evidence.tuning.most_frames
+        return kept >= most or self._frames >= most * (3 if evidence.traits.late_frames else 1)
 
     def _sample(self, frame: np.ndarray | None, position: float) -> Sample:
         if frame is None:
@@ -220,51 +213,8 @@ class Search:
         if evidence.visits and not evidence.visits[-1].kept:
             del evidence.visits[-1], evidence.history[-1]
             evidence.changed()
-        if verdict == Verdict(Reason.UNCONFIRMED):  # The frames ran out.
-            verdict = replace(verdict, failed_check=_check_unmet(evidence))
-        result = SearchResult(
-            locked=False,
-            reason=diagnose(evidence, verdict.reason),
-            position=evidence.position,
-            uncertainty=None,
-            frames=self._frames,
-            answer=self._answer,
-            failed_check=verdict.failed_check,
-            traits=evidence.traits,
-        )
-        if verdict.reason is Reason.LOCKED and (fit := evidence.fit()) is not None:
-            # Keep only what this run has shown again, so that a mended rig is quick again.
-            late = max(map(late_frames, evidence.history)) if evidence.traits.late_frames else 0
-            result = replace(
-                result,
-                locked=True,
-                uncertainty=math.hypot(*fit.belief.error(evidence.guesses.lens)),
-                tolerance=verdict.tolerance,
-                depth_of_field=fit.depth_of_field,
-                blur_per_unit=fit.blur.blur_per_unit,
-                traits=Traits(
-                    min(late, evidence.traits.late_frames),
-                    evidence.traits.run_up or _run_up_shown(evidence, fit, verdict.tolerance or 0),
-                    fit.scores.unsteadiness,
-                ),
-            )
-        self.result = result
-        return result
-
-
-def _check_unmet(evidence: Evidence) -> Check:
-    if (fit := evidence.fit()) is None:
-        return Check.IT_IS_BLUR
-    objection = first_objection(Claim(evidence, fit))
-    return objection.check if objection else Check.MEASURED_SCATTER
-
-
-def _run_up_shown(evidence: Evidence, fit: PeakFit, tolerance: float) -> float:
-    """Return a run-up longer than the backlash, if the frames hint at any that matters."""
-    widths, mass = 2 * np.abs(evidence.guesses.slack), fit.belief.mass.sum((1, 2))
-    if mass[widths > tolerance].sum() < 0.2:
-        return 0.0
-    return float(2 * widths[mass > 0.02].max(initial=tolerance) * (evidence.guesses.heading or 1))
+        self.result = result_of(evidence, verdict, self._frames, self._answer)
+        return self.result
 
 
 def _check_options(

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from focuslock.search.evidence import Evidence, Visit
+from focuslock.search.evidence import Evidence
 from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.powers import Powers
 from focuslock.search.fit.scatter import excess_variance, log_scores
 from focuslock.search.result import Check
 from focuslock.search.sample import Sample
 from focuslock.search.strategy import REPEAT, Looking
+from focuslock.search.visit import Visit
 
 STEADY_FRAMES = 4  # in a row, to show what the picture is like at rest
 NEGLIGIBLE = 0.012  # of the log score

@@ -10,12 +10,13 @@ import numpy as np
 
 from focuslock.search.claim import Claim
 from focuslock.search.closing import BEYOND, STAY, end_passed, is_flat, prove
-from focuslock.search.evidence import Evidence, Visit
+from focuslock.search.evidence import Evidence
 from focuslock.search.fit.peak import PeakFit
 from focuslock.search.fit.scatter import log_scores
 from focuslock.search.marks import light_sparse_detail
 from focuslock.search.result import Check, Reason
 from focuslock.search.strategy import Look, Looking, Verdict
+from focuslock.search.visit import Visit
 
 STRIDE = 0.38  # of the distance from focus that the score suggests
 HILL_FALL = 3.0  # frames further down than this say nothing of the top

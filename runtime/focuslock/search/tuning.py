@@ -22,7 +22,6 @@ class Tuning:
     flank_falls: tuple[float, float] = (0.04, 0.5)  # above a quiet rig's noise; inside the model
     farthest_tolerances: float = 12  # a fall from further out does not bound the error...
     farthest_flank: tuple[float, float] = (1.3, 3.5)  # ...but this many half-widths bound that
-
     close_flank: float = 1.8  # times the best distance: one flank must be nearer than this
     rough_flank: float = 3.0  # how much nearer it must be, per unit of the blur fit's roughness
     widest_overshoot: float = 0.5  # half-widths past a focus that is still unsure
@@ -37,7 +36,7 @@ class Tuning:
     averaged_scatter: float = 0.015  # of the log score: each as much again calls for another frame
     most_repeats: int = 3  # at one place, for that purpose
 
-    # Budgets. Each is about twice what a rig needs if that stage can focus it.
+    # Budgets.
     plain_places: int = 8  # the most that a rig without faults needs
     closing_places: int = 9  # near focus
     blind_places: int = 12  # to look for any change of sharpness
