@@ -12,7 +12,7 @@ class Options:
     """`seed` is the first of the runs' seeds. Tuning, training and tests keep below it."""
 
     runs: int = 500
-    seed: int = 9_000_000
+    seed: int = 10_000_000
     stacks: Path | None = None
     config: Path | None = None
     cases: Path | None = None

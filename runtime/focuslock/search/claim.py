@@ -147,7 +147,8 @@ class Claim:
     @property
     def is_noisy(self) -> bool:
         """Whether frames near the top scatter so much that a false lock would not show in one."""
-        return self.is_near and self.noise > self.far_out / 2
+        is_unsteady = self.fit.scores.unsteadiness > self.evidence.tuning.unsteady
+        return self.is_near and (is_unsteady or self.noise > self.far_out / 2)
 
     def odds_allow(self, belief: Belief, lens: np.ndarray, lenience: float = 1) -> bool:
         """Whether a lens at `lens[guess]` is likely enough to be in focus, and not far out."""

@@ -211,7 +211,7 @@ class Evidence:
         # Far frames may show another surface, or a sensor's pattern, more than they show this peak.
         hills = {"main hill": main_hill} | ({} if self.travel.stops else {"upper hill": upper_hill})
         for name, hill in hills.items():
-            if not (fit and whole and fit.blur.roughness > self.tuning.rough):
+            if not (fit and whole and fit.scores.roughness > self.tuning.rough):
                 break
             if self.tuning.uses(name) and 4 <= len(part := rows[hill(fit.scores)]) < len(rows):
                 rows, fit = part, fit_of(part)

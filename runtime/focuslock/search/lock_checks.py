@@ -76,12 +76,17 @@ def open_sides(claim: Claim, lower: np.ndarray, margin: float = 1) -> list[int]:
 
     # Only a close flank predicts the top well enough to show backlash. Before the first move
     # the lens lies anywhere in the dead band, so that frame does not count.
-    close = evidence.tuning.close_flank * claim.flank / margin
-    placed = np.array([evidence.visits[row] is not evidence.history[0] for row in fit.track.visits])
-    is_close = (
-        travel.stops or not fit.track.whole or (np.abs(places[lower & placed]) <= close).any()
-    )
-    return [side for side in (-1, 1) if not closed(side)] or ([] if is_close else [-1, 1])
+    placed = [evidence.visits[row] is not evidence.history[0] for row in fit.track.visits]
+    flanks = places[lower & placed] / claim.flank
+    close = flanks[(abs(flanks) > 0.4) & (abs(flanks) <= evidence.tuning.close_flank / margin)]
+    still_open = [side for side in (-1, 1) if not closed(side)]
+    if still_open or travel.stops or not fit.track.whole:
+        return still_open
+    if evidence.is_plain or claim.answer is not None:
+        return [] if len(close) else [-1, 1]
+    # Where something has gone wrong, one odd frame further out must not close a side.
+    rooms = {side: abs(travel.ends[side > 0] - focus) for side in (-1, 1)}
+    return [s for s, room in rooms.items() if room > 2 * claim.flank and not (close * s > 0).any()]
 
 
 def the_main_peak(claim: Claim) -> Outcome:
@@ -108,7 +113,7 @@ def at_the_answer(claim: Claim) -> Outcome:
         return False
     if claim.is_recorded and (here != scores.best or claim.top_is_seen or claim.is_jagged):
         return here == scores.best and claim.top_is_seen
-    if claim.has_backlash:
+    if claim.has_backlash or (claim.is_noisy and not _is_led_in(claim)):
         return False
     others = fit.without(here)
     shortfall = scores.falls[here] - (fit.falls[here] - others.top) - allowed / 2
@@ -116,6 +121,20 @@ def at_the_answer(claim: Claim) -> Outcome:
     if others.mass[deviations < clear - 1].sum() < 0.05:
         return False
     return claim.top_allows(others, -scores.falls[here]) and claim.odds_allow(fit.belief, lens)
+
+
+def _is_led_in(claim: Claim) -> bool:
+    """Whether the last move was a short one, from a frame that agrees with the fit.
+
+    Noise hides a slip at the top, and also a lens that still rings after a long move.
+    """
+    evidence, fit = claim.evidence, claim.fit
+    if evidence.travel.stops or claim.answer is not None or not fit.track.whole:
+        return True
+    if fit.track.visits[-2] != len(evidence.visits) - 2:
+        return False
+    step = (evidence.position - evidence.visits[-2].position) * np.sign(evidence.traits.run_up)
+    return bool(0 <= step <= 2 * claim.flank and fit.belief.surprise[-2] < 2)
 
 
 def _is_outshone(claim: Claim, allowed: float) -> bool:

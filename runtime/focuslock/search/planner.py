@@ -46,7 +46,10 @@ def next_look(claim: Claim, refused_here: bool = False) -> Look | None:
 def _lead_in(claim: Claim) -> Look | None:
     """A long move may slip. A frame on the flank shows that far better than one at the top."""
     evidence, target = claim.evidence, claim.target
-    is_far = abs(target - evidence.position) > max(claim.farthest_flank, 4 * claim.flank)
+    distance = abs(target - evidence.position)
+    is_far = distance > (
+        1.8 * claim.flank if claim.is_noisy else max(claim.farthest_flank, 4 * claim.flank)
+    )
     runs_up = claim.is_noisy and evidence.run_up_to(target) is not None
     if evidence.travel.stops or not (is_far or runs_up) or not evidence.tuning.uses("lead-in"):
         return None

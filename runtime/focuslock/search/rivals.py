@@ -77,11 +77,13 @@ def _unseen_side(claim: Claim) -> float | None:
     named = evidence.expected
     if named and abs(named.position - claim.target) < 3 * named.sigma + width:
         return None
+    light = np.array([visit.sample.spectrum.brightness for visit in evidence.visits])
+    is_lit = (light > 0.4 * np.median(light)) | bool(travel.stops)
     for side in (-1, 1) if evidence.tuning.uses("unseen side") else ():
         room = abs(travel.ends[side > 0] - claim.target)
         away = min(max(0.2 * travel.span, 3 * width), 0.8 * room)
-        seen = (evidence.positions - claim.target) * side
-        is_seen = ((seen > 0.4 * away) & (seen < away + 5 * width)).any()
+        seen = (evidence.positions[is_lit] - claim.target) * side
+        is_seen = ((seen > max(0.4 * away, away - 2 * width)) & (seen < away + 5 * width)).any()
         if away > max(1.5 * width, 1.5 * travel.resolution, 0.05 * travel.span) and not is_seen:
             return claim.target + side * away
     return None

@@ -16,6 +16,7 @@ from focuslock.search.strategy import REPEAT, Looking
 from focuslock.search.visit import Visit
 
 STEADY_FRAMES = 4  # in a row, to show what the picture is like at rest
+UNSEEN_SETTLING = 2  # frames to pass over where scatter could hide that they are late
 NEGLIGIBLE = 0.012  # of the log score
 
 
@@ -32,8 +33,10 @@ def watch(evidence: Evidence) -> Looking[bool]:
     if visit.late and not Powers.of([evidence.history[-2].sample.spectrum]).textured:
         visit.late = max(visit.late, tuning.most_late_frames)  # Blank frames all look alike.
     scatter = math.sqrt(max(excess_variance([frame.spectrum for frame in visit.kept]), 0))
+    if scatter > tuning.unsteady and not evidence.moving:
+        visit.late = max(visit.late, UNSEEN_SETTLING)
     spectra = [one.sample.spectrum for one in evidence.history[-2:]]
-    evidence.timed = evidence.timed or visit.late > 0 or Powers.of(spectra).changed
+    evidence.timed = evidence.timed or late_frames(visit) > 0 or Powers.of(spectra).changed
     evidence.traits = replace(
         traits,
         late_frames=visit.late * tuning.uses("waiting"),

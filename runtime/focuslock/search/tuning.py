@@ -33,6 +33,7 @@ class Tuning:
     true_mechanism: float = 0.7  # the prior chance of no slip, and of no other backlash
     most_late_frames: int = 4  # that a camera's queue holds
     most_settling_frames: int = 14  # that a lens may need to come to rest
+    unsteady: float = 0.04  # the scatter that can hide a lens which has not settled
     averaged_scatter: float = 0.015  # of the log score: each as much again calls for another frame
     most_repeats: int = 3  # at one place, for that purpose
 
