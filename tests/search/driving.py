@@ -28,9 +28,14 @@ def look(evidence, rig, place):
     evidence.add(Sample(place, rig.capture(), rig.white))
 
 
+def tuning_without(*mechanisms):
+    """A fixed list of places makes no detour to look at an unseen side."""
+    return Tuning(without=["unseen side", *mechanisms])
+
+
 def evidence_from(rig, places, tolerance=2, without=()):
     travel = Travel.within(rig.limits, None, None, ())
-    evidence = Evidence(travel, places[0], tolerance, tuning=Tuning(without=without))
+    evidence = Evidence(travel, places[0], tolerance, tuning=tuning_without(*without))
     for place in places:
         look(evidence, rig, place)
     return evidence

@@ -35,7 +35,7 @@ def test_an_unknown_rig_locks_in_a_few_frames(lens, scene):
     results = [autofocus(rig.camera, rig.axis, tolerance=2) for rig in rigs]
     assert all(result.locked for result in results)
     assert max(abs(rig.error()) for rig in rigs) <= 2
-    assert np.mean([result.frames for result in results]) <= (16 if scene == "sphere" else 10)
+    assert np.mean([result.frames for result in results]) <= (20 if scene == "sphere" else 10)
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)

@@ -6,7 +6,7 @@ from focuslock import Check, Reason
 from focuslock.search.lock_checks import CHECKS, first_objection
 from focuslock.search.strategy import REPEAT
 from focuslock.search.tuning import Tuning
-from tests.search.driving import claim_of, evidence_from, run
+from tests.search.driving import claim_of, evidence_from, run, tuning_without
 from tests.search.faulty import Dimming, TwoSurfaces
 from tests.search.toy import Toy, picture
 
@@ -33,13 +33,20 @@ def sole_objection(check, rig, places, overlapping=()):
     evidence = evidence_from(rig, places, without=overlapping)
     objection = first_objection(claim_of(evidence))
     assert objection is not None and objection.check is check
-    evidence.tuning = Tuning(without=[check, *overlapping])
+    evidence.tuning = tuning_without(check, *overlapping)
     assert first_objection(claim_of(evidence)) is None
     return objection.look
 
 
 def test_two_flanks_and_a_repeated_answer_pass_every_check():
     assert first_objection(claim_of(evidence_from(Toy(), PROOF))) is None
+
+
+def test_the_main_peak_asks_for_a_look_at_a_side_that_no_frame_has_seen():
+    evidence = evidence_from(Toy(), [200, 280, 306, 294, 300, 300])
+    assert first_objection(claim_of(evidence), Check.THE_MAIN_PEAK) is None
+    evidence.tuning = Tuning()
+    assert first_objection(claim_of(evidence), Check.THE_MAIN_PEAK).look.position > 380
 
 
 def test_at_the_answer_sees_that_the_last_move_slipped():

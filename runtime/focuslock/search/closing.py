@@ -100,7 +100,7 @@ def _is_spent(claim: Claim, look: Look, spent: Counter[str]) -> bool:
     """Count a look against its budget. Surveys have their own, and the answer may run over."""
     evidence, kind = claim.evidence, "far" if look.purpose in ("survey", "probe") else "near"
     spent[kind] += 1
-    most = evidence.tuning.closing_places * (5 if evidence.travel.stops else 1)
+    most: float = evidence.tuning.closing_places * (5 if evidence.travel.stops else 1)
     most *= 3 if kind == "far" else 1.75 if claim.is_noisy else 1
     return spent[kind] > most + 3 * (look.purpose == "answer")
 
