@@ -84,6 +84,8 @@ def _unseen_side(claim: Claim) -> float | None:
         away = min(max(0.2 * travel.span, 3 * width), 0.8 * room)
         seen = (evidence.positions[is_lit] - claim.target) * side
         is_seen = ((seen > max(0.4 * away, away - 2 * width)) & (seen < away + 5 * width)).any()
+        if travel.stops:  # A recording may have no stop just there.
+            is_seen |= evidence.distance_seen(evidence.reachable(claim.target + side * away)) == 0
         if away > max(1.5 * width, 1.5 * travel.resolution, 0.05 * travel.span) and not is_seen:
             return claim.target + side * away
     return None
